@@ -1,0 +1,11 @@
+#pragma once
+
+/// Finite-difference equations on regular grids. See docs/equations.md.
+
+#include "outboard/error.hpp"         // IWYU pragma: export
+#include "outboard/pde/expr.hpp"      // IWYU pragma: export
+#include "outboard/pde/function.hpp"  // IWYU pragma: export
+#include "outboard/pde/grid.hpp"      // IWYU pragma: export
+#include "outboard/pde/operator.hpp"  // IWYU pragma: export
+#include "outboard/pde/sparse.hpp"    // IWYU pragma: export
+#include "outboard/runtime.hpp"       // IWYU pragma: export
