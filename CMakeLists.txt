@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.25)
+project(outboard VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "A compiler and runtime for numerical programs")
+
+option(OUTBOARD_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(OUTBOARD_BUILD_APPS "Build the outboard command" ${PROJECT_IS_TOP_LEVEL})
+option(OUTBOARD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+include(GNUInstallDirs)
+include(cmake/compiler.cmake)
+
+find_package(fmt REQUIRED)
+find_package(OpenMP REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(native REQUIRED IMPORTED_TARGET isl gmp hwloc libxxhash)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(outboard SHARED ${sources})
+add_library(outboard::outboard ALIAS outboard)
+target_compile_features(outboard PUBLIC cxx_std_20)
+target_include_directories(outboard
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE src)
+# Symbols stay visible because tests call internals; calls between them are still direct.
+target_compile_options(outboard PRIVATE -fno-semantic-interposition)
+# The build id is part of every key in the kernel cache.
+target_link_options(outboard PRIVATE LINKER:--build-id=sha1)
+target_link_libraries(outboard PRIVATE PkgConfig::native fmt::fmt OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+set_target_properties(outboard PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set_source_files_properties(src/support/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS OUTBOARD_VERSION="${PROJECT_VERSION}")
+
+if(OUTBOARD_BUILD_APPS AND EXISTS ${PROJECT_SOURCE_DIR}/apps/CMakeLists.txt)
+  add_subdirectory(apps)
+endif()
+
+if(OUTBOARD_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(examples)
+endif()
