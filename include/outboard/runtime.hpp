@@ -19,6 +19,10 @@ struct Device {
 
 std::vector<Device> devices();
 
+/// Raises `Error` if the device is absent or cannot run programs, as when there is no C compiler,
+/// so that an application can stop before any work. By default, checks the default device.
+void check_device(std::string_view device = "");
+
 /// Totals since the process started.
 struct Counters {
   std::int64_t compilations = 0;     ///< Programs built; a hit in the kernel cache is not one.

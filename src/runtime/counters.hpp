@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+
+#include "outboard/runtime.hpp"
+
+namespace outboard::runtime {
+
+/// Adds to one of the totals that `counters()` reports.
+void count(std::int64_t Counters::* total, std::int64_t amount = 1);
+
+}  // namespace outboard::runtime

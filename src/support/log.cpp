@@ -1,0 +1,26 @@
+#include "support/log.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "support/settings.hpp"
+#include "support/text.hpp"
+
+namespace outboard {
+
+bool logging(LogTopic topic) {
+  static constexpr std::array names{"placement", "passes", "timing"};
+  const auto topics = split(environment("OUTBOARD_LOG"), ", ");
+  return std::ranges::find(topics, names.at(static_cast<std::size_t>(topic))) != topics.end();
+}
+
+void log(LogTopic topic, std::string_view line) {
+  if (!logging(topic)) return;
+  const std::string text = fmt::format("outboard: {}\n", line);
+  std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+}  // namespace outboard
