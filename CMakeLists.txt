@@ -32,6 +32,8 @@ set_target_properties(outboard PROPERTIES
 set_source_files_properties(src/support/version.cpp PROPERTIES
   COMPILE_DEFINITIONS OUTBOARD_VERSION="${PROJECT_VERSION}")
 
+include(cmake/install.cmake)
+
 if(OUTBOARD_BUILD_APPS AND EXISTS ${PROJECT_SOURCE_DIR}/apps/CMakeLists.txt)
   add_subdirectory(apps)
 endif()

@@ -23,7 +23,9 @@ endif()
 
 find_program(OUTBOARD_CCACHE ccache)
 if(OUTBOARD_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # With paths made relative, checkouts in different folders share their results.
+  # With paths made relative, checkouts in different folders share their results. The sloppiness is
+  # what ccache requires for precompiled headers.
   set(CMAKE_CXX_COMPILER_LAUNCHER
-      env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${OUTBOARD_CCACHE})
+      env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
+      CCACHE_SLOPPINESS=pch_defines,time_macros ${OUTBOARD_CCACHE})
 endif()

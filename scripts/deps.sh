@@ -1,0 +1,62 @@
+#!/bin/sh
+# Installs the Debian packages that are missing for some of: build, test, lint, bench.
+# Lists of packages are split into words on purpose.
+# shellcheck disable=SC2086
+set -eu
+
+packages=
+for purpose in "$@"; do
+  case $purpose in
+    build)
+      packages="$packages gcc g++ libc6-dev cmake ninja-build pkgconf"
+      packages="$packages libfmt-dev libgmp-dev libhwloc-dev libisl-dev libxxhash-dev"
+      packages="$packages libcli11-dev libpng-dev libsegyio-dev libtomlplusplus-dev zlib1g-dev"
+      ;;
+    test)
+      packages="$packages libgmock-dev libgtest-dev librapidcheck-dev"
+      # Generated AArch64 code is tested under emulation.
+      if [ "$(uname -m)" = x86_64 ]; then
+        packages="$packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
+      fi
+      ;;
+    lint) packages="$packages clang-format-19 clang-tidy-19 libomp-19-dev python3-venv shellcheck" ;;
+    bench) packages="$packages python3-venv" ;;
+    *)
+      echo "usage: $0 [build] [test] [lint] [bench]" >&2
+      exit 2
+      ;;
+  esac
+done
+
+has() { command -v "$1" > /dev/null; }
+
+if ! has apt-get || ! has dpkg-query; then
+  echo "There is no apt here. If the build fails, install your system's equivalents of:"
+  printf '  %s\n' $packages
+  exit 0
+fi
+
+installed=$(dpkg-query --show --showformat=' ${db:Status-Status}:${Package} ' $packages 2> /dev/null || true)
+missing=
+for package in $packages; do
+  case "$installed$missing " in
+    *" installed:$package "* | *" $package "*) ;;
+    *) missing="$missing $package" ;;
+  esac
+done
+[ -n "$missing" ] || exit 0
+
+if [ "$(id -u)" = 0 ]; then
+  as_root=
+elif has sudo; then
+  as_root=sudo
+else
+  echo "Some packages are missing, and there is no sudo. As root, run:" >&2
+  echo "  apt-get install$missing" >&2
+  exit 1
+fi
+
+echo "Installing$missing"
+# One unreachable source need not stop the installation, which reports its own failures.
+$as_root apt-get update -qq || true
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing

@@ -1,0 +1,149 @@
+"""Checks, or formats, the project's C++, Python and shell files.
+
+clang-tidy takes seconds for each file, so a clean result leaves a stamp in build/lint, named by a
+hash of all that went into it, and is not asked for again.
+"""
+
+import argparse
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+FOLDERS = [".ci", "apps", "bench", "examples", "include", "scripts", "src", "tests"]
+WORK = ROOT / "build/lint"
+INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
+# Clang cannot read GCC's precompiled headers, and warnings are the business of the real compiler.
+GCC_ONLY = re.compile(r" (-include \S+/cmake_pch\.hxx|-fpch-preprocess|-Werror)(?= )")
+# Leaves the templates that a file never instantiates unparsed, which saves a quarter of the time.
+CLANG_ONLY = " -fdelayed-template-parsing"
+
+
+def files_under(paths: list[Path]) -> list[Path]:
+    return sorted(
+        file.resolve()
+        for path in paths
+        for file in (path.rglob("*") if path.is_dir() else [path])
+        if file.is_file()
+    )
+
+
+def passes(command: list[str], files: list[Path]) -> bool:
+    return not files or subprocess.run([*command, *files], cwd=ROOT).returncode == 0
+
+
+def compile_commands() -> dict[Path, str]:
+    """Reads the release build's commands, and saves a copy that Clang accepts."""
+    entries = json.loads((ROOT / "build/release/compile_commands.json").read_text())
+    for entry in entries:
+        entry["command"] = GCC_ONLY.sub("", entry["command"]) + CLANG_ONLY
+    WORK.mkdir(parents=True, exist_ok=True)
+    (WORK / "compile_commands.json").write_text(json.dumps(entries))
+    return {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
+
+
+@cache
+def project_headers() -> list[Path]:
+    return [file for file in files_under([ROOT / f for f in FOLDERS]) if file.suffix == ".hpp"]
+
+
+@cache
+def included_by(file: Path) -> list[Path]:
+    """Every header of the project that the file's includes could mean, whatever the search path."""
+    endings = tuple("/" + name.split("../")[-1] for name in INCLUDE.findall(file.read_text()))
+    return [header for header in project_headers() if str(header).endswith(endings)]
+
+
+def inputs_of(source: Path) -> list[Path]:
+    inputs = [source]
+    for file in inputs:
+        inputs.extend(header for header in included_by(file) if header not in inputs)
+    return inputs
+
+
+def stamp_of(source: Path, settings: str) -> Path:
+    digest = hashlib.sha256(settings.encode())
+    for file in inputs_of(source):
+        digest.update(file.read_bytes())
+    return WORK / "stamps" / digest.hexdigest()
+
+
+def sources_to_tidy(files: list[Path], sources: list[Path]) -> list[Path]:
+    """The sources among the files, and for each header that they leave out, one that includes it."""
+    chosen = [source for source in sources if source in files]
+    for header in files:
+        if header.suffix == ".hpp" and not any(header in inputs_of(source) for source in chosen):
+            chosen += [source for source in sources if header in inputs_of(source)][:1]
+    return chosen
+
+
+def tidy(files: list[Path], jobs: int) -> bool:
+    commands = compile_commands()
+    version = subprocess.check_output(["clang-tidy-19", "--version"], text=True)
+    settings = version + (ROOT / ".clang-tidy").read_text()
+    ours = [source for source in commands if not source.is_relative_to(ROOT / "build")]
+    stamps = {s: stamp_of(s, settings + commands[s]) for s in sources_to_tidy(files, ours)}
+    stale = [source for source, stamp in stamps.items() if not stamp.exists()]
+    print(f"clang-tidy: {len(stale)} to check, {len(stamps) - len(stale)} unchanged", flush=True)
+    (WORK / "stamps").mkdir(exist_ok=True)
+
+    def check(source: Path) -> str:
+        command = ["clang-tidy-19", "--quiet", "-p", WORK, source]
+        result = subprocess.run(command, capture_output=True, text=True)
+        if result.returncode != 0:
+            return f"{result.stdout}{result.stderr}{source.relative_to(ROOT)} failed\n"
+        stamps[source].touch()
+        return ""
+
+    clean = True
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            for finished in as_completed([pool.submit(check, source) for source in stale]):
+                print(finished.result(), end="", flush=True)
+                clean &= not finished.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+    return clean
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("paths", nargs="*", type=Path, help="files or folders; all by default")
+    parser.add_argument("--format", action="store_true", help="rewrite the files instead")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    options = parser.parse_args()
+    for path in options.paths:
+        if not path.exists():
+            parser.error(f"there is no file {path}")
+
+    files = files_under(options.paths or [ROOT / folder for folder in FOLDERS])
+    cpp = [file for file in files if file.suffix in (".cpp", ".hpp")]
+    python = [file for file in files if file.suffix == ".py"]
+    shell = [file for file in files if file.suffix == ".sh" or file.parent.name == ".ci"]
+
+    ruff = "build/ruff/bin/ruff"
+    if python:
+        subprocess.check_call(
+            ["scripts/venv.sh", "build/ruff", "scripts/requirements.txt"], cwd=ROOT
+        )
+    if options.format:
+        results = [passes(["clang-format-19", "-i"], cpp), passes([ruff, "format", "-q"], python)]
+    else:
+        results = [
+            passes(["clang-format-19", "--dry-run", "--Werror"], cpp),
+            passes([ruff, "format", "-q", "--diff"], python),
+            passes([ruff, "check", "-q"], python),
+            passes(["shellcheck"], shell),
+            tidy(cpp, options.jobs),
+        ]
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
