@@ -43,3 +43,7 @@ if(OUTBOARD_BUILD_TESTS)
   add_subdirectory(tests)
   add_subdirectory(examples)
 endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(bench)
+endif()

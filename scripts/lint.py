@@ -75,7 +75,7 @@ def stamp_of(source: Path, settings: str) -> Path:
 
 
 def sources_to_tidy(files: list[Path], sources: list[Path]) -> list[Path]:
-    """The sources among the files, and for each header that they leave out, one that includes it."""
+    """The sources among the files, and for each header they leave out, one that includes it."""
     chosen = [source for source in sources if source in files]
     for header in files:
         if header.suffix == ".hpp" and not any(header in inputs_of(source) for source in chosen):
