@@ -128,10 +128,10 @@ def main() -> int:
     shell = [file for file in files if file.suffix == ".sh" or file.parent.name == ".ci"]
 
     ruff = "build/ruff/bin/ruff"
-    if python:
-        subprocess.check_call(
-            ["scripts/venv.sh", "build/ruff", "scripts/requirements.txt"], cwd=ROOT
-        )
+    if python and not passes(
+        ["scripts/venv.sh", "build/ruff"], [ROOT / "scripts/requirements.txt"]
+    ):
+        sys.exit("Ruff could not be installed from PyPI.")
     if options.format:
         results = [passes(["clang-format-19", "-i"], cpp), passes([ruff, "format", "-q"], python)]
     else:
