@@ -15,10 +15,10 @@ struct Machine {
   int vector_bytes = 16;
   int vector_registers = 16;
   bool has_fma = false;
-  int cores = 1;  ///< Physical cores that this process may run on.
-  std::int64_t l1_bytes = 32 << 10;  ///< Data cache of one core.
+  int cores = 1;                      ///< Physical cores that this process may run on.
+  std::int64_t l1_bytes = 32 << 10;   ///< Data cache of one core.
   std::int64_t l2_bytes = 512 << 10;  ///< One core's share.
-  std::int64_t l3_bytes = 4 << 20;  ///< All last-level caches that serve `cores`, added up.
+  std::int64_t l3_bytes = 4 << 20;    ///< All last-level caches that serve `cores`, added up.
 };
 
 }  // namespace outboard

@@ -1,0 +1,347 @@
+#include "ir/interpreter.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <functional>
+#include <list>
+#include <unordered_map>
+#include <utility>
+
+#include "ir/ops.hpp"
+#include "ir/printer.hpp"
+#include "ir/races.hpp"
+#include "support/error.hpp"
+#include "support/join.hpp"
+
+namespace outboard::ir {
+namespace {
+
+using Index = std::vector<std::int64_t>;
+
+template <class... Args>
+[[noreturn]] void undefined(fmt::format_string<Args...> format, Args&&... args) {
+  throw InternalError(fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// Calls `use` with a value of the C++ type that holds `type` in memory.
+template <class Use>
+void with_element(Type type, const Use& use) {
+  switch (type) {
+    case Type::boolean: return use(bool{});
+    case Type::i32: return use(std::int32_t{});
+    case Type::i64: return use(std::int64_t{});
+    case Type::f32: return use(float{});
+    case Type::f64: return use(double{});
+  }
+}
+
+struct Memory {
+  Buffer buffer;
+  Index shape;
+  Index strides;
+  std::byte* origin;
+  std::vector<std::byte> owned{};  ///< For an allocation,
+  std::vector<bool> written{};     ///< with a flag for each element.
+};
+
+struct Place {
+  Memory* memory;
+  Index index;
+  std::int64_t offset;
+
+  [[nodiscard]] std::string str() const {
+    return fmt::format("{}[{}]", memory->buffer.symbol.name(),
+                       join(index, ", ", [](std::int64_t i) { return std::to_string(i); }));
+  }
+};
+
+class Interpreter {
+ public:
+  Interpreter(const Program& program, const Arguments& arguments, const Host& host) : host_(host) {
+    require(arguments.scalars.size() == program.scalars.size() &&
+                arguments.buffers.size() == program.buffers.size(),
+            "the arguments do not match the program's parameters");
+    for (std::size_t i = 0; i < program.scalars.size(); ++i) {
+      require(arguments.scalars[i].type == program.scalars[i].type(), "a scalar has another type");
+      variables_[program.scalars[i]] = arguments.scalars[i];
+    }
+    for (std::size_t i = 0; i < program.buffers.size(); ++i) {
+      bind(program.buffers[i]).origin = static_cast<std::byte*>(arguments.buffers[i]);
+    }
+    for (const Expr& assumption : program.assumptions) {
+      if (integer(assumption) == 0) undefined("the assumption {} is false", print(assumption));
+    }
+  }
+
+  void run(const Body& body) {
+    for (const Stmt& stmt : body) {
+      std::visit([&](const auto& kind) { execute(kind); }, stmt.node().kind);
+    }
+  }
+
+ private:
+  using Known = std::unordered_map<Expr, Value>;
+  struct Concurrent {
+    const For* loop;
+    RaceDetector races;
+  };
+
+  Value value(const Expr& expr) {
+    Known known;
+    return value(expr, known);
+  }
+
+  std::int64_t integer(const Expr& expr) { return value(expr).integer; }
+
+  Index integers(const std::vector<Expr>& exprs) {
+    Index values(exprs.size());
+    std::ranges::transform(exprs, values.begin(), [&](const Expr& e) { return integer(e); });
+    return values;
+  }
+
+  /// Remembering only large subexpressions is enough to keep shared ones from multiplying.
+  Value value(const Expr& expr, Known& known) {
+    if (expr.node().tree_size < 200) return compute(expr, known);
+    if (const auto found = known.find(expr); found != known.end()) return found->second;
+    const Value result = compute(expr, known);
+    return known[expr] = result;
+  }
+
+  Value compute(const Expr& expr, Known& known) {
+    if (const auto* number = expr.as<Const>()) return number->value;
+    if (const auto* var = expr.as<Var>()) return variables_.at(var->symbol);
+    if (const auto* element = expr.as<Load>()) {
+      Index index;
+      for (const Expr& part : element->indices) index.push_back(value(part, known).integer);
+      return read(locate(element->buffer, std::move(index), true));
+    }
+    if (const auto* reduction = expr.as<Reduce>()) {
+      Value total = *identity(reduction->code, expr.type());
+      iterate({&reduction->range, 1},
+              [&] { total = combine(reduction->code, total, value(reduction->value)); });
+      return total;
+    }
+    const auto& [code, operands] = *expr.as<Op>();
+    std::array<Value, 3> inputs;
+    for (std::size_t i = 0; i < operands.size(); ++i) inputs[i] = value(operands[i], known);
+    const auto result = info(code).evaluate(inputs, expr.type());
+    if (!result) undefined("{} overflows", print(expr));
+    return *result;
+  }
+
+  static Value combine(OpCode code, const Value& a, const Value& b) {
+    const auto result = info(code).evaluate(std::array{a, b}, a.type);
+    if (!result) undefined("accumulating with {} overflows", info(code).name);
+    return *result;
+  }
+
+  Memory& bind(const Buffer& buffer) {
+    Memory memory{buffer, integers(buffer.shape), integers(strides(buffer)), nullptr};
+    return memories_.insert_or_assign(buffer.symbol, std::move(memory)).first->second;
+  }
+
+  Place locate(const Symbol& buffer, Index index, bool halo_allowed) {
+    Memory& memory = memories_.at(buffer);
+    Place place{&memory, std::move(index), 0};
+    for (std::size_t axis = 0; axis < place.index.size(); ++axis) {
+      std::int64_t i = place.index[axis];
+      if (axis == 0 && memory.buffer.layout.ring) i = slot(*memory.buffer.layout.ring, i);
+      const std::int64_t margin = halo_allowed ? halo(memory.buffer, axis) : 0;
+      if (i < -margin || i >= memory.shape[axis] + margin) {
+        undefined("{} is out of bounds: axis {} has {} elements", place.str(), axis,
+                  memory.shape[axis]);
+      }
+      place.offset += i * memory.strides[axis];
+    }
+    return place;
+  }
+
+  std::int64_t slot(const Ring& ring, std::int64_t level) {
+    const auto modulo = [](std::int64_t a, std::int64_t b) { return (a % b + b) % b; };
+    if (ring.fold && level >= integer(ring.fold->first) && level < integer(ring.fold->end)) {
+      const std::int64_t first = integer(ring.fold->first);
+      level = first + modulo(level - first, ring.length - 1);
+    }
+    return modulo(level, ring.length);
+  }
+
+  /// Notes an access, and gives its address.
+  std::byte* touch(const Place& place, bool writes) {
+    Memory& memory = *place.memory;
+    if (!memory.owned.empty()) {
+      if (writes) memory.written[place.offset] = true;
+      if (!memory.written[place.offset]) undefined("{} is read before it is written", place.str());
+    }
+    std::byte* address = memory.origin + place.offset * info(memory.buffer.symbol.type()).bytes;
+    for (auto& [loop, races] : concurrent_) {
+      if (const auto other = races.access(address, writes)) {
+        undefined("iterations {} and {} of loop {} race on {}", *other,
+                  variables_.at(loop->range.var).integer, loop->range.var.name(), place.str());
+      }
+    }
+    return address;
+  }
+
+  Value read(const Place& place) {
+    Value result{.type = place.memory->buffer.symbol.type()};
+    with_element(result.type, [&]<class T>(T element) {
+      std::memcpy(&element, touch(place, false), sizeof element);
+      if constexpr (std::is_floating_point_v<T>) {
+        result.real = element;
+      } else {
+        result.integer = element;
+      }
+    });
+    return result;
+  }
+
+  void write(const Place& place, Value stored, std::optional<OpCode> accumulate = {}) {
+    if (accumulate) stored = combine(*accumulate, read(place), stored);
+    with_element(stored.type, [&]<class T>(T element) {
+      element = is_real(stored.type) ? static_cast<T>(stored.real) : static_cast<T>(stored.integer);
+      std::memcpy(touch(place, true), &element, sizeof element);
+    });
+  }
+
+  void iterate(std::span<const Range> ranges, const std::function<void()>& visit) {
+    if (ranges.empty()) return visit();
+    const std::int64_t end = integer(ranges[0].end);
+    for (std::int64_t i = integer(ranges[0].begin); i < end; ++i) {
+      variables_[ranges[0].var] = Value::of_integer(i);
+      iterate(ranges.subspan(1), visit);
+    }
+  }
+
+  void for_each_index(const Symbol& buffer, const std::function<void(const Index&)>& visit) {
+    std::vector<Range> ranges;
+    std::vector<Expr> index;
+    for (const std::int64_t size : memories_.at(buffer).shape) {
+      index.emplace_back(ranges.emplace_back(Range{Symbol("i", Type::i64), 0, size}).var);
+    }
+    iterate(ranges, [&] { visit(integers(index)); });
+  }
+
+  void execute(const Block& block) { run(block.body); }
+  void execute(const Async& async) { run(async.body); }
+  void execute(const Let& let) { variables_[let.var] = value(let.value); }
+  void execute(const If& test) { run(integer(test.condition) != 0 ? test.then : test.otherwise); }
+  void execute(const Exchange& /*no other rank*/) {}
+  void execute(const Wait& /*all is done in order*/) {}
+  void execute(const Barrier& /*all is done in order*/) {}
+  void execute(const Prefetch& /*hint*/) {}
+
+  void execute(const Alloc& alloc) {
+    // Addresses are not reused while a race detector may remember them.
+    if (const auto old = memories_.find(alloc.buffer.symbol);
+        old != memories_.end() && !concurrent_.empty()) {
+      retired_.push_back(std::move(old->second.owned));
+    }
+    Memory& memory = bind(alloc.buffer);
+    memory.written.resize(integer(element_span(alloc.buffer)));
+    memory.owned.resize(memory.written.size() * info(alloc.buffer.symbol.type()).bytes);
+    memory.origin = memory.owned.data();
+  }
+
+  void execute(const While& loop) {
+    while (integer(loop.condition) != 0) run(loop.body);
+  }
+
+  void execute(const Check& check) {
+    if (integer(check.condition) != 0) return;
+    raise(Error::Kind::value, {}, check_message(check.message, integers(check.values)));
+  }
+
+  void execute(const Store& store) {
+    const Value stored = value(store.value);
+    write(locate(store.buffer, integers(store.indices), false), stored, store.accumulate);
+  }
+
+  void execute(const Map& map) {
+    std::vector<std::pair<Place, Value>> pending;
+    iterate(map.ranges, [&] {
+      pending.emplace_back(locate(map.store.buffer, integers(map.store.indices), false),
+                           value(map.store.value));
+    });
+    for (const auto& [place, stored] : pending) write(place, stored, map.store.accumulate);
+  }
+
+  void execute(const For& loop) {
+    const std::int64_t begin = integer(loop.range.begin);
+    const std::int64_t end = integer(loop.range.end);
+    if (!loop.lanes.masked && begin < end && (end - begin) % loop.lanes.count != 0) {
+      undefined("vector loop {} ends within a vector", loop.range.var.name());
+    }
+    const bool watched = is_independent(loop.kind) || loop.kind == LoopKind::pipelined;
+    if (watched) concurrent_.push_back({&loop, {}});
+    for (std::int64_t i = begin; i < end; i += loop.step) {
+      variables_[loop.range.var] = Value::of_integer(i);
+      if (watched) concurrent_.back().races.begin_iteration(i);
+      run(loop.body);
+    }
+    if (watched) concurrent_.pop_back();
+  }
+
+  RaceDetector& pipeline() {
+    return std::ranges::find(concurrent_, LoopKind::pipelined,
+                             [](const Concurrent& entry) { return entry.loop->kind; })
+        ->races;
+  }
+
+  void execute(const Signal& signal) { pipeline().signal(integer(signal.stage)); }
+
+  void execute(const Await& await) {
+    const std::int64_t iteration = integer(await.iteration);
+    if (!pipeline().await(iteration, integer(await.stage))) {
+      undefined("an await for iteration {}, which is not an earlier one", iteration);
+    }
+  }
+
+  void execute(const Call& call) {
+    const RoutineInfo& routine = info(call.routine);
+    const Index scalars = integers(call.scalars);
+    std::vector<void*> addresses;
+    for (std::size_t i = 0; i < call.buffers.size(); ++i) {
+      const RoutineParameter& parameter = routine.buffers[i];
+      for (std::int64_t k = 0; k < parameter.length(scalars); ++k) {
+        touch(locate(call.buffers[i], {k}, false), parameter.written);
+      }
+      addresses.push_back(memories_.at(call.buffers[i]).origin);
+    }
+    routine.run(addresses, scalars, host_);
+  }
+
+  void execute(const Copy& copy) {
+    for_each_index(copy.target, [&](const Index& index) {
+      write(locate(copy.target, index, false), read(locate(copy.source, index, false)));
+    });
+  }
+
+  void execute(const Fill& fill) {
+    const Value stored = value(fill.value);
+    for_each_index(fill.buffer,
+                   [&](const Index& index) { write(locate(fill.buffer, index, false), stored); });
+  }
+
+  const Host& host_;
+  std::unordered_map<Symbol, Value> variables_;
+  std::unordered_map<Symbol, Memory> memories_;
+  std::vector<std::vector<std::byte>> retired_;
+  std::list<Concurrent> concurrent_;
+};
+
+}  // namespace
+
+void interpret(const Program& program, const Arguments& arguments, const Host& host) {
+  Interpreter(program, arguments, host).run(program.body);
+}
+
+std::string check_message(std::string message, const std::vector<std::int64_t>& values) {
+  for (const std::int64_t value : values) {
+    const std::size_t place = message.find("{}");
+    if (place != std::string::npos) message.replace(place, 2, std::to_string(value));
+  }
+  return message;
+}
+
+}  // namespace outboard::ir
