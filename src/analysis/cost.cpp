@@ -1,0 +1,48 @@
+#include "analysis/cost.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/effects.hpp"
+#include "ir/ops.hpp"
+
+namespace outboard::analysis {
+
+using namespace ir;
+
+std::int64_t arithmetic_cost(std::span<const Expr> roots) {
+  std::int64_t cost = 0;
+  for_each_node(roots, [&](const Expr& node) {
+    const auto* applied = node.as<Op>();
+    if (applied != nullptr && is_real(node.type())) cost += info(applied->code).cost;
+  });
+  return cost;
+}
+
+std::int64_t statement_cost(const Body& body) {
+  std::int64_t cost = std::ssize(effects(body).accesses);
+  for_each_stmt(body, [&](const Stmt& stmt) { cost += arithmetic_cost(expressions(stmt)); });
+  return cost;
+}
+
+std::int64_t bytes_per_point(const Program& program, const Body& body, std::size_t axes) {
+  std::unordered_map<Symbol, std::unordered_set<Expr>> levels;
+  for (const Access& access : effects(body).accesses) {
+    const SymbolSet loops(access.loops.begin(), access.loops.end());
+    const auto moves = [&](const Expr& index) { return mentions(index, loops); };
+    if (std::cmp_less(std::ranges::count_if(access.indices, moves), axes) || axes == 0) continue;
+    levels[access.buffer].insert(moves(access.indices[0]) ? Expr(0) : access.indices[0]);
+  }
+  const auto buffers = all_buffers(program);
+  std::int64_t bytes = 0;
+  for (const auto& [symbol, touched] : levels) {
+    std::int64_t streams = std::ssize(touched);
+    if (const auto& ring = buffers.at(symbol).layout.ring) {
+      streams = std::min(streams, ring->length - (ring->fold ? 1 : 0));
+    }
+    bytes += streams * info(symbol.type()).bytes;
+  }
+  return bytes;
+}
+
+}  // namespace outboard::analysis
