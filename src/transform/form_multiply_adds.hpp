@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ir/program.hpp"
+
+namespace outboard::transform {
+
+/// Fuses each product that is used only in one sum or difference into it. This is the only place
+/// where that happens, so vector and scalar code round alike. Keeps the stage.
+ir::Program form_multiply_adds(ir::Program program);
+
+}  // namespace outboard::transform

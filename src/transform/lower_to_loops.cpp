@@ -1,0 +1,173 @@
+#include "transform/lower_to_loops.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/dependences.hpp"
+#include "ir/build.hpp"
+#include "ir/ops.hpp"
+#include "ir/sites.hpp"
+
+namespace outboard::transform {
+namespace {
+
+using namespace ir;
+
+Body loops_over(const std::vector<Range>& ranges, Body body) {
+  std::vector<For> loops;
+  for (const Range& range : ranges) loops.push_back({range, {}});
+  return nest(loops, std::move(body));
+}
+
+/// Gives a name to a value that reads memory, so that it is evaluated once, now.
+Expr snapshot(const Expr& value, Body& before) {
+  if (!value.node().reads_memory) return value;
+  const Symbol name("once", value.type());
+  before.emplace_back(Let{name, value});
+  return name;
+}
+
+bool reads_other_points(const Program& program, const Stmt& stmt) {
+  const Map& map = *stmt.as<Map>();
+  std::vector<analysis::Access> reads = analysis::effects({stmt}).accesses;
+  const analysis::Access write = reads.back();
+  // What the bounds read is not repeated over the points: it is read before the loops begin.
+  std::erase_if(reads, [&](const analysis::Access& read) {
+    return read.writes || read.buffer != write.buffer || read.loops.empty() || map.ranges.empty() ||
+           read.loops[0] != map.ranges[0].var;
+  });
+  if (reads.empty()) return false;
+  const analysis::Dependences dependences(program, stmt);
+  Expr apart = boolean(false);
+  for (const Range& range : map.ranges) {
+    apart = apart || unequal(range.var, dependences.second(range.var));
+  }
+  return dependences.find({&write, 1}, reads, apart).has_value();
+}
+
+class MapLowerer {
+ public:
+  explicit MapLowerer(const Program& program)
+      : program_(program), buffers_(all_buffers(program)), locals_(declared_in(program.body)) {}
+
+  Body run() {
+    const Body body = rewrite(program_.body, [&](const Stmt& stmt) { return lower(stmt); });
+    append(temporaries_, body);
+    return temporaries_;
+  }
+
+ private:
+  Body lower(const Stmt& stmt) {
+    Body result;
+    if (const auto* copy = stmt.as<Copy>()) {
+      return over_buffer(copy->target, [&](const auto& at) { return load(copy->source, at); });
+    }
+    if (const auto* fill = stmt.as<Fill>()) {
+      const Expr value = snapshot(fill->value, result);
+      append(result, over_buffer(fill->buffer, [&](const auto&) { return value; }));
+      return result;
+    }
+    if (stmt.as<Map>() == nullptr) return {stmt};
+    Map map = *stmt.as<Map>();
+    for (Range& range : map.ranges) {
+      range = {range.var, snapshot(range.begin, result), snapshot(range.end, result)};
+    }
+    if (reads_other_points(program_, stmt)) {
+      Body staging;
+      const auto stage = [&](Expr& part) {
+        if (mentions(part, {map.store.buffer})) part = staged(part, map.ranges, result, staging);
+      };
+      std::ranges::for_each(map.store.indices, stage);
+      stage(map.store.value);
+      append(result, duplicate(loops_over(map.ranges, staging)));
+    }
+    append(result, loops_over(map.ranges, {map.store}));
+    return result;
+  }
+
+  /// Adds a store of the value to a new temporary, and returns the load that gets it back.
+  Expr staged(const Expr& value, const std::vector<Range>& ranges, Body& before, Body& staging) {
+    const Symbol temporary("staged", value.type());
+    std::vector<Expr> shape;
+    std::vector<Expr> indices;
+    bool fixed_size = before.empty();
+    for (const auto& [var, begin, end] : ranges) {
+      // Starting a little early keeps the variable's alignment.
+      const Expr origin = begin.as_integer() ? floor_div(begin, 16) * 16 : begin;
+      shape.push_back(end - origin);
+      indices.push_back(var - origin);
+      fixed_size &= !mentions(shape.back(), locals_);
+    }
+    (fixed_size ? temporaries_ : before).emplace_back(Alloc{aligned_buffer(temporary, shape)});
+    staging.emplace_back(Store{temporary, indices, value});
+    return load(temporary, indices);
+  }
+
+  template <class Value>
+  Body over_buffer(const Symbol& buffer, const Value& value) const {
+    std::vector<Range> ranges;
+    std::vector<Expr> indices;
+    for (const Expr& size : buffers_.at(buffer).shape) {
+      indices.emplace_back(ranges.emplace_back(Range{Symbol("i", Type::i64), 0, size}).var);
+    }
+    return loops_over(ranges, {Store{buffer, indices, value(indices)}});
+  }
+
+  const Program& program_;
+  std::unordered_map<Symbol, Buffer> buffers_;
+  SymbolSet locals_;
+  Body temporaries_;  ///< Allocated once, at the start, where their sizes allow.
+};
+
+/// Computes the outermost reductions of an expression in `before`.
+Expr lower_reductions(const Expr& expr, Body& before, Substitution& done) {
+  if (const auto found = done.find(expr); found != done.end()) return found->second;
+  std::vector<Expr> parts = children(expr);
+  const auto* reduction = expr.as<Reduce>();
+  if (reduction == nullptr) {
+    for (Expr& part : parts) part = lower_reductions(part, before, done);
+    return done.emplace(expr, with_children(expr, std::move(parts))).first->second;
+  }
+  const Range range{reduction->range.var, lower_reductions(parts[0], before, done),
+                    lower_reductions(parts[1], before, done)};
+  const Symbol total("total", expr.type());
+  Body body;
+  Substitution inside;
+  const Expr value = lower_reductions(reduction->value, body, inside);
+  body.emplace_back(Store{total, {}, value, reduction->code});
+  append(before,
+         {Alloc{{total, {}}}, Store{total, {}, constant(*identity(reduction->code, expr.type()))}});
+  append(before, duplicate({For{range, body}}));
+  return done.emplace(expr, snapshot(load(total, {}), before)).first->second;
+}
+
+Body lower_reductions(const Stmt& stmt) {
+  Body result;
+  Substitution done;
+  const Stmt lowered =
+      map_expressions(stmt, [&](const Expr& e) { return lower_reductions(e, result, done); });
+  const auto* loop = lowered.as<While>();
+  if (loop == nullptr || result.empty()) {
+    result.push_back(lowered);
+    return result;
+  }
+  // The condition is needed again after each pass through the body.
+  const Symbol again("again", Type::boolean);
+  result.emplace_back(Store{again, {}, loop->condition});
+  Body body = loop->body;
+  append(body, duplicate(result));
+  result.insert(result.begin(), Alloc{{again, {}}});
+  result.emplace_back(While{load(again, {}), body});
+  return result;
+}
+
+}  // namespace
+
+Program lower_to_loops(Program program) {
+  program.body =
+      rewrite(MapLowerer(program).run(), [](const Stmt& s) { return lower_reductions(s); });
+  program.stage = std::max(program.stage, Stage::loop);
+  return program;
+}
+
+}  // namespace outboard::transform

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "ir/program.hpp"
+#include "transform/outcome.hpp"
+
+namespace outboard::transform {
+
+/// What the host is told of a loop that is to be tiled in time: see `ir::TimeLoopState`.
+/// All must be known before the loop.
+struct TileShape {
+  ir::Expr tiled_axes = 0;
+  ir::Expr front_extent = 0;
+  ir::Expr strip_extent = 0;
+  ir::Expr row_extent = 0;
+  ir::Expr front_skew = 0;
+  ir::Expr strip_skew = 0;
+  ir::Expr point_bytes = 0;
+};
+
+/// The variables that hold the host's answer inside a paced loop: see `ir::Pace`.
+struct PaceVariables {
+  ir::Symbol depth{"depth", ir::Type::i64};
+  ir::Symbol front{"front", ir::Type::i64};
+  ir::Symbol strip{"strip", ir::Type::i64};
+  ir::Symbol block{"block", ir::Type::i64};
+};
+
+/// Runs a serial loop in stretches, and asks the host before each how long it is to be. That is
+/// where the host reports progress, stops a run, and chooses and times tile sizes. Keeps the stage.
+Outcome<ir::Program> pace_loop(const ir::Program& program, const ir::Symbol& loop,
+                               const TileShape& shape = {}, const PaceVariables& answer = {});
+
+}  // namespace outboard::transform

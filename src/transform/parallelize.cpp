@@ -1,0 +1,58 @@
+#include "transform/parallelize.hpp"
+
+#include "analysis/dependences.hpp"
+#include "ir/build.hpp"
+#include "ir/sites.hpp"
+
+namespace outboard::transform {
+namespace {
+
+using namespace ir;
+
+Program with_kind(const Program& program, For loop, LoopKind kind) {
+  loop.kind = kind;
+  return replace_loop(program, loop.range.var, {loop});
+}
+
+/// Whether the loop is inside a pipelined one, or holds one.
+bool meets_pipeline(const Program& program, const Symbol& var) {
+  const SymbolSet inside = declared_in({find_declaration(program, var)});
+  bool found = false;
+  for_each_stmt(program.body, [&](const Stmt& stmt) {
+    const auto* loop = stmt.as<For>();
+    found |= loop != nullptr && loop->kind == LoopKind::pipelined &&
+             (inside.contains(loop->range.var) || declared_in(loop->body).contains(var));
+  });
+  return found;
+}
+
+}  // namespace
+
+Outcome<Program> parallelize(const Program& program, const Symbol& loop) {
+  const Stmt site = find_declaration(program, loop);
+  const For old = find_loop(program, loop);
+  if (is_independent(old.kind)) return program;
+  const analysis::Effects effects = analysis::effects(old.body);
+  if (effects.ordered || old.kind == LoopKind::pipelined) {
+    return refuse("loop {} holds statements that must stay in order", loop.name());
+  }
+  const analysis::Dependences dependences(program, site);
+  if (const auto conflict = dependences.find(effects.accesses, effects.accesses,
+                                             less(loop, dependences.second(loop)))) {
+    return refuse("loop {} is not parallel: {}", loop.name(), *conflict);
+  }
+  return with_kind(program, old, LoopKind::parallel);
+}
+
+Outcome<Program> run_on_threads(const Program& program, const Symbol& loop) {
+  const Outcome<Program> parallel = parallelize(program, loop);
+  if (!parallel) return parallel;
+  const For old = find_loop(*parallel, loop);
+  if (old.kind != LoopKind::parallel || meets_pipeline(program, loop) ||
+      analysis::effects(old.body).ordered) {
+    return refuse("loop {} is already scheduled, or must stay on one thread", loop.name());
+  }
+  return with_kind(*parallel, old, LoopKind::threaded);
+}
+
+}  // namespace outboard::transform

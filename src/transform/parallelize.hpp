@@ -1,0 +1,15 @@
+#pragma once
+
+#include "ir/program.hpp"
+#include "transform/outcome.hpp"
+
+namespace outboard::transform {
+
+/// Marks a serial loop as parallel, if no iteration touches an element that another writes.
+/// A loop already known to be independent is left as it is. Keeps the stage.
+Outcome<ir::Program> parallelize(const ir::Program& program, const ir::Symbol& loop);
+
+/// The same, and shares the iterations among the CPU's threads.
+Outcome<ir::Program> run_on_threads(const ir::Program& program, const ir::Symbol& loop);
+
+}  // namespace outboard::transform
