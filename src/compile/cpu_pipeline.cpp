@@ -1,0 +1,60 @@
+#include "compile/cpu_pipeline.hpp"
+
+#include <fmt/core.h>
+
+#include "compile/cpu_schedule.hpp"
+#include "compile/passes.hpp"
+#include "device/cpu/host.hpp"
+#include "emit/c_emitter.hpp"
+#include "ir/printer.hpp"
+#include "runtime/kernel_cache.hpp"
+#include "transform/eliminate_common_subexpressions.hpp"
+#include "transform/factorize.hpp"
+#include "transform/fold_constants.hpp"
+#include "transform/form_multiply_adds.hpp"
+#include "transform/hoist_invariants.hpp"
+#include "transform/hoist_time_invariants.hpp"
+#include "transform/lift_divisions.hpp"
+#include "transform/lower_to_loops.hpp"
+#include "transform/place_on_host.hpp"
+
+namespace outboard::compile {
+
+ir::Program optimize_for_cpu(const ir::Program& program, const Machine& machine,
+                             const CpuOptions& options) {
+  using namespace transform;
+  // Below this many additions, recomputing a value beats streaming it from memory.
+  constexpr std::int64_t cost_of_a_stream = 50;
+  const auto fold = [](const ir::Program& p) { return fold_constants(p); };
+  Passes passes(program);
+
+  // All that can change rounding comes first, and does not depend on the options.
+  passes.run("fold_constants", fold);
+  passes.run("factorize", factorize);
+  passes.run("lift_divisions", lift_divisions);
+  passes.run("hoist_time_invariants", hoist_time_invariants, cost_of_a_stream);
+  if (machine.has_fma) passes.run("form_multiply_adds", form_multiply_adds);
+
+  const std::vector<ir::Symbol> time_loops = find_time_loops(passes.program());
+  passes.run("fold_rings", fold_rings, time_loops);
+  passes.run("lower_to_loops", lower_to_loops);
+  passes.run("find_parallel_loops", find_parallel_loops, time_loops);
+  passes.run("schedule_time_loops", schedule_time_loops, time_loops, options.tile_in_time);
+  passes.run("tile_for_threads", tile_for_threads, machine);
+  passes.run("schedule_rows", schedule_rows, machine);
+
+  passes.run("place_on_host", place_on_host);
+  passes.run("hoist_invariants", hoist_invariants);
+  passes.run("eliminate_common_subexpressions", eliminate_common_subexpressions);
+  return passes.program();
+}
+
+runtime::Kernel compile_for_cpu(const ir::Program& program, const CpuOptions& options) {
+  const Machine& machine = cpu::host_machine();
+  const std::string identity = fmt::format("tile_in_time={} l2={}\n{}", options.tile_in_time,
+                                           machine.l2_bytes, ir::print(program));
+  return runtime::Kernel(runtime::load_or_compile(
+      identity, [&] { return emit::emit_c(optimize_for_cpu(program, machine, options)); }));
+}
+
+}  // namespace outboard::compile
