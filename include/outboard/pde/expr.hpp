@@ -32,7 +32,7 @@ class Expr {
   [[nodiscard]] Expr dy2(const Location& where = Location::current()) const;
   [[nodiscard]] Expr dz2(const Location& where = Location::current()) const;
   [[nodiscard]] Expr laplace(const Location& where = Location::current()) const;
-  /// First derivatives that are centred at every order.
+  /// First derivatives that are centred at order 2 as well.
   [[nodiscard]] Expr dtc(const Location& where = Location::current()) const;
   [[nodiscard]] Expr dxc(const Location& where = Location::current()) const;
   [[nodiscard]] Expr dyc(const Location& where = Location::current()) const;
@@ -75,10 +75,11 @@ class Constant : public Expr {
 
 struct DerivativeOptions {
   int deriv_order = 1;
-  std::optional<int> fd_order{};  ///< Even. By default, the lowest order among the fields inside.
+  std::optional<int> fd_order{};  ///< By default, the lowest order among the fields inside.
 };
 
-/// A centred finite difference of any order, with exact weights.
+/// A finite difference with exact weights, over `fd_order / 2` nodes each way. As with `dx`, a
+/// first derivative of order 1 or 2 is the forward difference.
 class Derivative : public Expr {
  public:
   Derivative(const Expr& operand, const Dimension& dimension, const DerivativeOptions& options = {},

@@ -50,7 +50,7 @@ class Function : public Expr {
 
 /// As `save`, keeps this many time levels in a ring.
 struct Buffer {
-  explicit Buffer(int levels) : levels(levels) {}
+  explicit Buffer(int count) : levels(count) {}
   int levels;
 };
 

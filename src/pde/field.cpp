@@ -1,0 +1,86 @@
+#include "pde/field.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <utility>
+
+#include "device/cpu/memory.hpp"
+#include "ir/buffer.hpp"
+#include "support/error.hpp"
+#include "support/lock.hpp"
+#include "support/text.hpp"
+
+namespace outboard::pde::detail {
+namespace {
+
+/// Fields of any order up to this have equal strides, so a kernel can index them all alike.
+constexpr int least_halo = 8;
+
+std::int64_t round_up(std::int64_t value, std::int64_t unit) {
+  return (value + unit - 1) / unit * unit;
+}
+
+}  // namespace
+
+std::string_view name_of(Axis axis) {
+  constexpr std::array<std::string_view, axis_count> names{"t", "x", "y", "z", "p", "d"};
+  return names[static_cast<std::size_t>(axis)];
+}
+
+double GridData::nodes() const {
+  return std::accumulate(shape.begin(), shape.end(), 1.0, [](double product, std::int64_t size) {
+    return product * static_cast<double>(size);
+  });
+}
+
+Field::Field(FieldDescription description, const Location& where)
+    : FieldDescription(std::move(description)), strides_(shape.size()), halo_(shape.size()) {
+  const int element = info(grid->type()).bytes;
+  if (is_spatial(axes.back())) alignment_ = cpu::alignment_bytes / element;
+  double bound = element;
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    if (is_spatial(axes[i])) halo_[i] = std::max(space_order.value_or(0), least_halo);
+    bound *= static_cast<double>(shape[i]) + static_cast<double>(halo_[i]) + 2.0 * alignment_;
+  }
+  if (bound > 1e18) {
+    fail(Error::Kind::memory, where, "{} would need more memory than any machine can address.",
+         title());
+  }
+
+  std::int64_t stride = 1;
+  std::int64_t before = 0;
+  std::int64_t after = 1;
+  for (std::size_t i = shape.size(); i-- > 0;) {
+    strides_[i] = stride;
+    before += halo_[i] * stride;
+    after += std::max<std::int64_t>(shape[i] + halo_[i] - 1, 0) * stride;
+    // Strides near a power of two would put a stencil's rows in the same few cache sets.
+    std::int64_t length = shape[i] + halo_[i];
+    if (is_spatial(axes[i]) && stride == 1) {
+      length = round_up(length, alignment_);
+      if (length / alignment_ % 4 == 0) length += alignment_;
+    } else if (is_spatial(axes[i])) {
+      length |= 1;
+    }
+    stride *= length;
+  }
+  bytes_before_ = round_up(before * element, cpu::alignment_bytes) + ir::slack_bytes;
+  bytes_ = bytes_before_ + after * element + ir::slack_bytes;
+}
+
+std::string Field::title() const { return "field " + in_quotes(name); }
+
+std::shared_ptr<std::byte> Field::origin() const {
+  auto lock = lock_tables();
+  if (!memory_) {
+    // Touching the pages takes too long to do under the lock. If two threads race, one wins.
+    lock.unlock();
+    auto memory = cpu::allocate(bytes_, title());
+    lock.lock();
+    if (!memory_) memory_ = std::move(memory);
+  }
+  return {memory_, memory_.get() + bytes_before_};
+}
+
+}  // namespace outboard::pde::detail

@@ -1,0 +1,86 @@
+#include "pde/finite.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "support/error.hpp"
+
+namespace outboard::pde::detail {
+namespace {
+
+using analysis::Interval;
+
+/// By bits, which neither raises floating-point flags nor stops the loop from vectorising.
+template <class T, class Bits>
+bool all_finite(const T* values, std::int64_t count) {
+  constexpr auto exponent = std::bit_cast<Bits>(std::numeric_limits<T>::infinity());
+  Bits found = 0;
+#pragma omp simd reduction(| : found)
+  for (std::int64_t i = 0; i < count; ++i) {
+    // Only an exponent of all ones carries into the sign.
+    found |= (std::bit_cast<Bits>(values[i]) & exponent) + (exponent & -exponent);
+  }
+  return found >> (8 * sizeof(Bits) - 1) == 0;
+}
+
+template <class T, class Bits>
+bool all_finite(const Field& field, const std::vector<Interval>& box, int threads) {
+  const auto* origin = reinterpret_cast<const T*>(field.origin().get());
+  const auto length = [](const Interval& range) { return range.high - range.low + 1; };
+  std::int64_t rows = 1;
+  for (std::size_t axis = 0; axis + 1 < box.size(); ++axis) rows *= length(box[axis]);
+  const auto row_is_finite = [&](std::int64_t row) {
+    const T* first = origin + box.back().low;
+    for (std::size_t axis = box.size() - 1; axis-- > 0; row /= length(box[axis])) {
+      first += (box[axis].low + row % length(box[axis])) * field.strides()[axis];
+    }
+    return all_finite<T, Bits>(first, length(box.back()));
+  };
+  bool finite = true;
+#pragma omp parallel for num_threads(threads) \
+    reduction(&& : finite) if (rows * length(box.back()) > 1 << 17)
+  for (std::int64_t row = 0; row < rows; ++row) finite = finite && row_is_finite(row);
+  return finite;
+}
+
+}  // namespace
+
+void check_finite(const LoweredOperator& op, const RunValues& run, int threads,
+                  const Location& where) {
+  if (run.time_M < run.time_m) return;
+  std::vector<Written> checked;
+  for (Written written : op.written) {
+    const Field& field = *written.field;
+    Interval& levels = written.box[0];
+    if (written.moves_in_time && is_spatial(field.axes.back())) {
+      const std::int64_t level = levels.low + (op.runs_backward ? run.time_m : run.time_M);
+      levels.low = levels.high = (level % field.shape[0] + field.shape[0]) % field.shape[0];
+    } else if (written.moves_in_time) {
+      levels = {levels.low + run.time_m, levels.low + run.time_M};
+    }
+    const auto covers = [&](const Written& done) {
+      return done.field == &field && std::ranges::equal(done.box, written.box, [](auto a, auto b) {
+               return a.low <= b.low && a.high >= b.high;
+             });
+    };
+    if (std::ranges::any_of(checked, covers)) continue;
+    checked.push_back(written);
+    if (field.grid->dtype == DType::float32
+            ? all_finite<float, std::uint32_t>(field, written.box, threads)
+            : all_finite<double, std::uint64_t>(field, written.box, threads)) {
+      continue;
+    }
+    if (!op.has_steps) {
+      fail(Error::Kind::arithmetic, where,
+           "{} now holds a NaN or an infinity.\nCheck the inputs, or pass .check_finite = false.",
+           field.title());
+    }
+    fail(Error::Kind::arithmetic, where,
+         "{} turned NaN or infinite in steps {} to {}.\n"
+         "Try a smaller dt and check the inputs, or pass .check_finite = false.",
+         field.title(), run.time_m, run.time_M);
+  }
+}
+
+}  // namespace outboard::pde::detail

@@ -1,0 +1,97 @@
+#include "outboard/pde/operator.hpp"
+
+#include <chrono>
+
+#include "compile/cpu_pipeline.hpp"
+#include "compile/pacer.hpp"
+#include "device/cpu/host.hpp"
+#include "device/select.hpp"
+#include "pde/finite.hpp"
+#include "pde/operator_data.hpp"
+#include "pde/points.hpp"
+#include "pde/steps.hpp"
+#include "support/error.hpp"
+#include "support/lock.hpp"
+#include "support/log.hpp"
+
+namespace outboard::pde {
+
+using namespace detail;
+
+namespace {
+
+/// Shorter runs would not fill the pipeline of time tiles, so their steps are shared among threads
+/// one at a time.
+constexpr std::int64_t least_steps_to_tile = 8;
+
+template <class Action>
+double seconds_for(const Action& action) {
+  const auto start = std::chrono::steady_clock::now();
+  action();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+}  // namespace
+
+runtime::Kernel OperatorData::kernel(bool tile_in_time) {
+  std::optional<runtime::Kernel>& slot = kernels_[tile_in_time ? 1 : 0];
+  if (const auto lock = lock_tables(); slot) return *slot;
+  const runtime::Kernel compiled = compile::compile_for_cpu(lowered_.program, {tile_in_time});
+  const auto lock = lock_tables();
+  return slot.emplace(compiled);
+}
+
+Eq::Eq(const Expr& lhs, const Expr& rhs, const EqOptions& options, const Location& where)
+    : data_(std::make_shared<const Equation>(
+          Equation{Equation::Kind::assign, lhs, rhs, where, options.subdomain})) {
+  require_element(lhs, "the left side of Eq", where);
+}
+
+std::vector<Eq> operator+(std::vector<Eq> first, const std::vector<Eq>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Operator::Operator(const std::vector<Eq>& equations, const OperatorOptions& options,
+                   const Location& where)
+    : data_(std::make_shared<OperatorData>(lower(equations, where), options.device)) {
+  if (!options.device.empty()) select_device(options.device, where);
+}
+
+Report Operator::apply(const ApplyOptions& options, const Location& where) const {
+  const LoweredOperator& op = data_->lowered();
+  Report report{select_device(options.device.empty() ? data_->device() : options.device, where)};
+  const RunValues run = choose_steps(op, options, where);
+  for (const auto& points : op.point_sets) check_inside(*points, where);
+  const std::int64_t steps = run.time_M - run.time_m + 1;
+
+  std::optional<runtime::Kernel> kernel;
+  report.compile_seconds =
+      seconds_for([&] { kernel = data_->kernel(steps >= least_steps_to_tile); });
+  const ir::Arguments arguments = op.parameters.arguments(run);
+  const int threads = cpu::thread_count();
+  const auto tell = [&](std::int64_t done) {
+    if (options.progress) options.progress({done, steps});
+  };
+  compile::Pacer pacer(cpu::host_machine(), threads);
+  const ir::Host host{[&](const ir::TimeLoopState& loop) {
+    if (loop.steps_done > 0) tell(loop.steps_done);
+    return pacer(loop);
+  }};
+  tell(0);
+  report.seconds = seconds_for([&] {
+    kernel->run(arguments, host, threads);
+    if (options.check_finite) check_finite(op, run, threads, where);
+  });
+  tell(steps);
+  report.gpoints_per_second =
+      1e-9 * op.parameters.grid()->nodes() * static_cast<double>(steps) / report.seconds;
+  if (logging(LogTopic::timing)) {
+    outboard::log(LogTopic::timing,
+                  fmt::format("{} steps on {} in {:.3g} s: {:.3g} GPts/s", steps, report.device,
+                              report.seconds, report.gpoints_per_second));
+  }
+  return report;
+}
+
+}  // namespace outboard::pde

@@ -1,0 +1,109 @@
+#include "pde/parameters.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "support/overloaded.hpp"
+
+namespace outboard::pde::detail {
+
+using ir::Type;
+using ir::Value;
+
+Parameters::Parameters(std::shared_ptr<const GridData> grid)
+    : grid_(std::move(grid)), specialised_(getenv("SPEC") ? atoi(getenv("SPEC")) : 1) {}
+
+ir::Expr Parameters::add_scalar(const std::string& name, Type type, const Source& source) {
+  sources_.push_back(source);
+  return scalars_.emplace_back(name, type);
+}
+
+ir::Expr Parameters::scalar(const std::string& name, Type type, const Source& source) {
+  if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second;
+  return by_name_.emplace(name, add_scalar(name, type, source)).first->second;
+}
+
+ir::Expr Parameters::size(Axis axis) {
+  return scalar(fmt::format("n_{}", name_of(axis)), Type::i64,
+                Value::of_integer(grid_->shape[spatial_number(axis)]));
+}
+
+ir::Expr Parameters::spacing(Axis axis) {
+  if (axis == Axis::time) return scalar("dt", Type::f64, &RunValues::dt);
+  const double value = grid_->spacing[spatial_number(axis)];
+  if (specialised_ && !getenv("NOEQ")) {
+    axis = spatial_axis(std::ranges::find(grid_->spacing, value) - grid_->spacing.begin());
+  }
+  return scalar(fmt::format("h_{}", name_of(axis)), Type::f64, Value::of_real(value, Type::f64));
+}
+
+ir::Expr Parameters::origin(Axis axis) {
+  return scalar(fmt::format("o_{}", name_of(axis)), Type::f64,
+                Value::of_real(grid_->origin[spatial_number(axis)], Type::f64));
+}
+
+ir::Expr Parameters::constant(const std::shared_ptr<ConstantData>& data) {
+  if (const auto found = constants_.find(data.get()); found != constants_.end())
+    return found->second;
+  return constants_.emplace(data.get(), add_scalar(data->name, Type::f64, data)).first->second;
+}
+
+ir::Expr Parameters::stride(const Field& field, std::size_t axis) {
+  const std::int64_t value = field.strides()[axis];
+  if (specialised_ || axis + 1 == field.axes.size()) return value;
+  // Fields whose inner axes and halos agree have the same stride on any grid.
+  std::string name = "stride";
+  for (std::size_t inner = axis + 1; inner < field.axes.size(); ++inner) {
+    name += fmt::format("_{}{}", name_of(field.axes[inner]), field.halo()[inner]);
+  }
+  return scalar(name, Type::i64, Value::of_integer(value));
+}
+
+ir::Buffer Parameters::buffer(const std::shared_ptr<const Field>& field) {
+  if (const auto known = std::ranges::find(fields_, field); known != fields_.end()) {
+    return buffers_[known - fields_.begin()];
+  }
+  ir::Buffer buffer{ir::Symbol(field->name, grid_->type()), {}};
+  if (field->is_ring) buffer.layout.ring = ir::Ring{field->shape[0]};
+  for (std::size_t i = 0; i < field->axes.size(); ++i) {
+    const Axis axis = field->axes[i];
+    if (is_spatial(axis)) {
+      buffer.shape.push_back(size(axis));
+    } else if (field->is_ring || axis == Axis::component) {
+      buffer.shape.emplace_back(field->shape[i]);
+    } else {
+      buffer.shape.push_back(add_scalar(fmt::format("n_{}", name_of(axis)), Type::i64,
+                                        Value::of_integer(field->shape[i])));
+    }
+    if (is_spatial(field->axes.back())) buffer.layout.strides.push_back(stride(*field, i));
+  }
+  if (is_spatial(field->axes.back())) buffer.layout.halo = field->halo();
+  buffer.layout.alignment = field->alignment();
+  fields_.push_back(field);
+  return buffers_.emplace_back(std::move(buffer));
+}
+
+const Field* Parameters::field(const ir::Symbol& buffer) const {
+  const auto found = std::ranges::find(buffers_, buffer, &ir::Buffer::symbol);
+  return found == buffers_.end() ? nullptr : fields_[found - buffers_.begin()].get();
+}
+
+ir::Arguments Parameters::arguments(const RunValues& run) const {
+  ir::Arguments arguments;
+  for (const Source& source : sources_) {
+    arguments.scalars.push_back(std::visit(
+        Overloaded{[](const Value& value) { return value; },
+                   [&](std::int64_t RunValues::* step) { return Value::of_integer(run.*step); },
+                   [&](double RunValues::* real) { return Value::of_real(run.*real, Type::f64); },
+                   [](const std::shared_ptr<ConstantData>& constant) {
+                     return Value::of_real(constant->value, Type::f64);
+                   }},
+        source));
+  }
+  for (const auto& field : fields_) arguments.buffers.push_back(field->origin().get());
+  return arguments;
+}
+
+}  // namespace outboard::pde::detail
