@@ -1,0 +1,23 @@
+find_package(CLI11 REQUIRED)
+find_package(PNG REQUIRED)
+find_package(tomlplusplus REQUIRED)
+# Debian's CMake package for segyio does not say where the library is.
+find_path(SEGYIO_INCLUDE_DIR segyio/segy.h REQUIRED)
+find_library(SEGYIO_LIBRARY segyio REQUIRED)
+
+# Everything but the command line itself, so that tests can link it. It sees only the public API.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS common/*.cpp seismic/*.cpp)
+add_library(outboard_apps STATIC ${sources})
+target_include_directories(outboard_apps PUBLIC .)
+target_include_directories(outboard_apps SYSTEM PRIVATE ${SEGYIO_INCLUDE_DIR})
+target_compile_options(outboard_apps PRIVATE -fopenmp-simd)
+target_link_libraries(outboard_apps
+  PUBLIC outboard::outboard fmt::fmt
+  PRIVATE PNG::PNG tomlplusplus::tomlplusplus ${SEGYIO_LIBRARY})
+
+add_executable(outboard_command command/main.cpp command/housekeeping.cpp)
+set_target_properties(outboard_command PROPERTIES OUTPUT_NAME outboard)
+target_link_libraries(outboard_command PRIVATE outboard_apps CLI11::CLI11)
+# CLI11 is slow to optimise, and runs once.
+set_source_files_properties(command/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+install(TARGETS outboard_command)

@@ -1,0 +1,136 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstdio>
+#include <new>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "command/housekeeping.hpp"
+#include "common/interrupt.hpp"
+#include "common/text.hpp"
+#include "outboard/error.hpp"
+#include "outboard/runtime.hpp"
+#include "seismic/modelling.hpp"
+
+namespace outboard::app {
+namespace {
+
+constexpr int exit_failure = 1, exit_bad_input = 2;
+
+constexpr const char* job_example = R"(A job is a TOML file like this; its paths are relative to it.
+
+  [model]
+  vp = "vp.npy"          # .npy, SEG-Y, or with shape = [nx, nz]: raw float32 or a number
+  spacing = [7.5, 7.5]   # metres along x, (y,) z, with z down
+
+  [source]
+  frequency = 10.0       # Hz, of a Ricker wavelet
+  positions = [[6000, 15]]   # or "shots.csv", or a line as below
+
+  [receivers]
+  positions = { first = [0, 15], last = [12000, 15], count = 801 }
+
+  [time]
+  duration = 3.0         # seconds
+  sample = 0.004         # seconds between output samples
+
+  [output]
+  folder = "out"
+
+Optional: units, absorbing and free_surface in [model]; physics and order in [solver].)";
+
+void add_seismic(CLI::App& outboard, std::string& job) {
+  CLI::App* seismic = outboard.add_subcommand("seismic", "Seismic modelling");
+  CLI::App* model =
+      seismic->add_subcommand("model", "Model shots, and write each as SEG-Y and PNG");
+  model->add_option("JOB", job, "The job file")->required()->type_name("FILE");
+  model->footer(job_example);
+  model->callback([&job] {
+    defer_interrupts();
+    seismic::run_modelling(job);
+  });
+}
+
+void add_housekeeping(CLI::App& outboard) {
+  outboard.add_subcommand("devices", "List the devices that programs can run on")
+      ->callback(list_devices);
+  CLI::App* cache = outboard.add_subcommand("cache", "Show or clear the cache of compiled kernels");
+  cache->add_subcommand("show", "Show its folder and size (the default)");
+  const CLI::App* clear = cache->add_subcommand("clear", "Remove every cached kernel");
+  cache->callback([clear] { clear->parsed() ? empty_cache() : show_cache(); });
+}
+
+/// The last command that the arguments name, and its name as typed.
+std::pair<const CLI::App*, std::string> innermost(const CLI::App& outboard) {
+  const CLI::App* command = &outboard;
+  std::string name = command->get_name();
+  while (!command->get_subcommands().empty()) {
+    command = command->get_subcommands().front();
+    name += " " + command->get_name();
+  }
+  return {command, name};
+}
+
+int complain(std::string_view message, int status) {
+  // Ctrl-C reaches the C compiler too, whose failure is then no news.
+  if (const int signal = pending_interrupt(); signal != 0) {
+    std::fputs("outboard: interrupted. Finished files are kept.\n", stderr);
+    std::raise(signal);  // so that a shell's loop stops as well
+    return exit_failure;
+  }
+  std::fprintf(stderr, "outboard: %.*s\n", static_cast<int>(message.size()), message.data());
+  return status;
+}
+
+int status_for(Error::Kind kind) {
+  const bool users_fault = kind == Error::Kind::value || kind == Error::Kind::type ||
+                           kind == Error::Kind::index || kind == Error::Kind::memory;
+  return users_fault ? exit_bad_input : exit_failure;
+}
+
+int run(int argc, char** argv) {
+  CLI::App outboard("Outboard: a compiler and runtime for numerical programs.", "outboard");
+  outboard.set_version_flag("--version", fmt::format("outboard {}", version()));
+  outboard.require_subcommand(0, 1);  // which the commands below inherit
+  std::string job;
+  add_seismic(outboard, job);
+  add_housekeeping(outboard);
+
+  try {
+    outboard.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return outboard.exit(request);
+  } catch (const CLI::ParseError& error) {
+    // CLI11 would list the arguments that it does not know backward.
+    const std::vector<std::string> unknown = outboard.remaining(true);
+    const std::string cause =
+        unknown.empty() ? error.what() : "unexpected argument " + quote(unknown.front());
+    return complain(fmt::format("{}. See '{} --help'.", cause, innermost(outboard).second),
+                    exit_bad_input);
+  }
+  if (const CLI::App* command = innermost(outboard).first;
+      command == &outboard || command->get_name() == "seismic") {
+    std::fputs(outboard.help().c_str(), stderr);
+    return exit_bad_input;
+  }
+  return std::fflush(stdout) == 0 ? 0 : complain("cannot write to standard output.", exit_failure);
+}
+
+}  // namespace
+}  // namespace outboard::app
+
+int main(int argc, char** argv) {
+  using namespace outboard::app;
+  try {
+    return run(argc, argv);
+  } catch (const outboard::Error& error) {
+    return complain(error.what(), status_for(error.kind()));
+  } catch (const std::bad_alloc&) {
+    return complain("out of memory.", exit_failure);
+  } catch (const std::exception& error) {
+    return complain(error.what(), exit_failure);
+  }
+}

@@ -1,0 +1,103 @@
+#include "seismic/input/model.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "common/interrupt.hpp"
+#include "common/reject.hpp"
+#include "common/text.hpp"
+#include "seismic/input/model_formats.hpp"
+
+namespace outboard::seismic {
+namespace {
+
+using app::reject;
+
+Model layered_model(const std::vector<Layer>& layers, const std::string& place, const Job& job) {
+  const auto read = [layers, shape = *job.shape,
+                     spacing = job.spacing[z_axis]](const LineVisitor& visit) {
+    std::vector<double> column(shape[z_axis]);
+    auto layer = layers.begin();
+    for (std::size_t z = 0; z < column.size(); ++z) {
+      const double depth =
+          (static_cast<double>(z) + 1e-6) * spacing;  // a node on a top is below it
+      while (layer + 1 != layers.end() && layer[1].top <= depth) ++layer;
+      column[z] = layer->speed;
+    }
+    for (std::int64_t x = 0; x < shape[x_axis]; ++x) {
+      app::check_interrupt();
+      for (std::int64_t y = 0; y < shape[y_axis]; ++y)
+        visit({.first = {x, y, 0}, .values = column});
+    }
+  };
+  return {.place = place, .shape = *job.shape, .read = read};
+}
+
+Model open_file(const SharedFile& file, const std::string& key, const Job& job) {
+  const std::string start = file->read(0, std::min<std::int64_t>(file->size(), 6));
+  const std::string extension =
+      app::lower_case(std::filesystem::path(file->name()).extension().string());
+  if (extension == ".npz") {
+    reject(file->name(), "a .npz archive is not read. Save the one array with numpy.save.");
+  }
+  if (start == "\x93NUMPY" || extension == ".npy") return open_npy(file, job.rank);
+
+  const bool fits_raw =
+      job.shape && 4 * node_count(*job.shape) == static_cast<double>(file->size());
+  if (extension == ".sgy" || extension == ".segy" || (!fits_raw && looks_like_segy(*file))) {
+    return open_segy(file, job.rank, job.shape);
+  }
+  if (!job.shape) {
+    reject(job.place(key), "{} is neither .npy nor SEG-Y. If it is raw float32, add shape = {}.",
+           file->name(), job.rank == 2 ? "[nx, nz]" : "[nx, ny, nz]");
+  }
+  if (!fits_raw) {
+    reject(file->name(),
+           "the file has {} bytes, but raw float32 of shape {} has {}. Either the file is "
+           "truncated or of another type, or model.shape is wrong.",
+           file->size(), shape_text(*job.shape, job.rank), app::plain(4 * node_count(*job.shape)));
+  }
+  Model model = stored_model(file, {.shape = *job.shape});
+  model.advice = " A raw file is read as little-endian float32.";
+  return model;
+}
+
+}  // namespace
+
+Model stored_model(const SharedFile& file, const Storage& storage) {
+  const auto read = [file, storage](const LineVisitor& visit) {
+    const Index& shape = storage.shape;
+    const std::int64_t length = shape[storage.axis];
+    const std::int64_t stride = storage.line_header + length * storage.encoding.bytes;
+    std::vector<double> values(length);
+    for (std::int64_t line = 0; line < shape[0] * shape[1] * shape[2] / length; ++line) {
+      app::check_interrupt();
+      const std::string bytes = file->read(storage.offset + line * stride, stride);
+      decode(std::string_view(bytes).substr(storage.line_header), storage.encoding, values);
+      const Index first = storage.first_node ? storage.first_node(line)
+                                             : Index{line / shape[y_axis], line % shape[y_axis], 0};
+      visit({.first = first, .axis = storage.axis, .values = values});
+    }
+  };
+  return {.place = file->name(), .shape = storage.shape, .read = read};
+}
+
+Model open_model(const ModelSource& source, const std::string& key, const Job& job) {
+  if (const auto* layers = std::get_if<std::vector<Layer>>(&source)) {
+    return layered_model(*layers, job.place(key), job);
+  }
+  const auto file =
+      std::make_shared<InputFile>(std::get<std::filesystem::path>(source), job.place(key));
+  Model model = open_file(file, key, job);
+  const std::string found = shape_text(model.shape, job.rank);
+  if (job.shape && *job.shape != model.shape) {
+    reject(job.place("model.shape"), "the job says {}, but {} holds {}.",
+           shape_text(*job.shape, job.rank), file->name(), found);
+  }
+  if (std::ranges::any_of(axes_of(job.rank), [&](int axis) { return model.shape[axis] < 2; })) {
+    reject(file->name(), "the model is {}, but needs at least 2 nodes on each axis.", found);
+  }
+  return model;
+}
+
+}  // namespace outboard::seismic

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "seismic/geometry.hpp"
+#include "seismic/input/job.hpp"
+
+namespace outboard::seismic {
+
+/// The values of a model from the node `first` to the end of one axis.
+struct ModelLine {
+  Index first{};
+  int axis = z_axis;
+  std::span<const double> values;
+};
+
+using LineVisitor = std::function<void(const ModelLine&)>;
+
+/// A property on the nodes of a model. It is streamed from its source at each use, so that the
+/// solver's field is the only copy in memory.
+struct Model {
+  std::string place;  ///< For messages: its file, or its line of the job.
+  Index shape{};
+  /// Visits every node once, in the order that suits the source.
+  std::function<void(const LineVisitor&)> read;
+  std::string advice;  ///< For when the values turn out to make no sense.
+};
+
+/// Reads and checks a model's headers, but none of its values. `key` names `source` in the job.
+Model open_model(const ModelSource& source, const std::string& key, const Job& job);
+
+}  // namespace outboard::seismic

@@ -1,0 +1,156 @@
+#include "seismic/output/gather_picture.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/text.hpp"
+#include "seismic/output/plot.hpp"
+
+namespace outboard::seismic {
+namespace {
+
+constexpr Box plot{.left = 110, .top = 60, .width = 1000, .height = 800};
+constexpr std::int64_t most_wiggles = 40;
+
+/// Each trace takes an equal share of the width.
+Ruler receiver_ruler(const Gather& gather) {
+  const std::span<const Point> points = gather.receivers;
+  const auto traces = static_cast<double>(gather.traces());
+  const auto reach = [&](int axis) { return points.back()[axis] - points.front()[axis]; };
+  const int axis =
+      std::ranges::max(axes_of(gather.rank), {}, [&](int a) { return std::abs(reach(a)); });
+  const double step = reach(axis) / std::max(traces - 1, 1.0);
+  bool even = std::abs(step) > 1e-6;
+  for (std::size_t i = 0; even && i < points.size(); ++i) {
+    const double expected = points.front()[axis] + static_cast<double>(i) * step;
+    even = std::abs(points[i][axis] - expected) < 0.05 * std::abs(step);
+  }
+  if (!even)
+    return {.title = "Receiver number", .first = 0.5, .last = traces + 0.5, .counts = true};
+  return {.title = fmt::format("Receiver {} (m)", axis_names[axis]),
+          .first = points.front()[axis] - step / 2,
+          .last = points.back()[axis] + step / 2};
+}
+
+/// A trace's value in a row of pixels: interpolated, or the strongest of the samples in that row.
+float value_in_row(const Gather& gather, std::int64_t trace, int row) {
+  const std::int64_t last = gather.samples() - 1;
+  const double per_row = static_cast<double>(last) / plot.height;
+  if (per_row > 2) {
+    float strongest = 0;
+    for (std::int64_t k = row * last / plot.height; k < (row + 1) * last / plot.height; ++k) {
+      if (std::abs(gather.at(k, trace)) > std::abs(strongest)) strongest = gather.at(k, trace);
+    }
+    return strongest;
+  }
+  const double position = (row + 0.5) * per_row;
+  const auto before = static_cast<std::int64_t>(position);
+  const auto near = [&](int offset) {
+    return gather.at(std::clamp<std::int64_t>(before + offset, 0, last), trace);
+  };
+  const auto t = static_cast<float>(position - static_cast<double>(before));
+  const float bend =
+      (2 - t) * (near(-1) - 2 * near(0) + near(1)) + (1 + t) * (near(0) - 2 * near(1) + near(2));
+  return near(0) + t * (near(1) - near(0)) - t * (1 - t) * bend / 6;
+}
+
+/// The values that the picture shows, as [row, column]. Of more traces than there are pixels, an
+/// even choice is shown, since an average would cancel steep events.
+std::vector<float> visible_values(const Gather& gather, std::int64_t columns) {
+  std::vector<float> values;
+  for (int row = 0; row < plot.height; ++row) {
+    for (std::int64_t column = 0; column < columns; ++column) {
+      values.push_back(
+          value_in_row(gather, (2 * column + 1) * gather.traces() / (2 * columns), row));
+    }
+  }
+  return values;
+}
+
+/// The size that `fraction` of the values stay within, leaving out the silence before the arrivals.
+double usual_size(std::vector<float> values, double fraction) {
+  for (float& value : values) value = std::abs(value);
+  const float largest = std::ranges::max(values);
+  if (largest == 0) return 1;
+  std::erase_if(values, [&](float value) { return value < 1e-6F * largest; });
+  const auto chosen = values.begin() + static_cast<std::ptrdiff_t>(
+                                           fraction * static_cast<double>(values.size() - 1));
+  std::nth_element(values.begin(), chosen, values.end());
+  return *chosen;
+}
+
+void draw_colours(Canvas& canvas, const Gather& gather) {
+  const std::int64_t columns = std::min<std::int64_t>(gather.traces(), plot.width);
+  const std::vector<float> values = visible_values(gather, columns);
+  // The direct wave would outshine every reflection.
+  const double limit = usual_size(values, 0.9);
+  for (int y = 0; y < plot.height; ++y) {
+    for (int x = 0; x < plot.width; ++x) {
+      const float value = values[y * columns + x * columns / plot.width];
+      canvas.paint(plot.left + x, plot.top + y, colour_of(value / limit));
+    }
+  }
+  const Box bar{.left = plot.left + plot.width + 24,
+                .top = plot.top + 150,
+                .width = 18,
+                .height = plot.height - 300};
+  draw_colour_bar(canvas, bar, "Amplitude, clipped", limit);
+}
+
+void draw_wiggles(Canvas& canvas, const Gather& gather) {
+  const std::int64_t traces = gather.traces();
+  const std::vector<float> values = visible_values(gather, traces);
+  const double share = static_cast<double>(plot.width) / static_cast<double>(traces);
+  // One scale serves all traces. It is set by a middling one, as one at the source dwarfs the rest.
+  std::vector<float> peaks(traces);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    peaks[i % traces] = std::max(peaks[i % traces], std::abs(values[i]));
+  }
+  const double limit = usual_size(peaks, traces <= 4 ? 1 : 0.5);
+  const double swing = share * (traces <= 4 ? 0.45 : 0.8);
+
+  for (std::int64_t trace = 0; trace < traces; ++trace) {
+    const double centre = plot.left - 0.5 + (static_cast<double>(trace) + 0.5) * share;
+    const auto spot = [&](int row) {
+      const double x = centre + swing * std::clamp(values[row * traces + trace] / limit, -2.0, 2.0);
+      return Spot{std::clamp<double>(x, plot.left, plot.left + plot.width - 1),
+                  static_cast<double>(plot.top + row)};
+    };
+    for (int row = 0; row < plot.height; ++row) {
+      for (auto x = static_cast<int>(centre) + 1; x < spot(row).x; ++x)
+        canvas.paint(x, plot.top + row, colour_of(0.4));
+    }
+    for (int row = 1; row < plot.height; ++row) canvas.line(spot(row - 1), spot(row), 1.2);
+  }
+  canvas.text(
+      {plot.left + plot.width + 30, plot.top + plot.height / 2.0},
+      fmt::format("Amplitude {:.3g} spans {} of a trace spacing", limit, app::plain(swing / share)),
+      {.upward = true});
+}
+
+}  // namespace
+
+Canvas draw_gather(const Gather& gather) {
+  const bool wiggles = gather.traces() <= most_wiggles;
+  Canvas canvas(plot.left + plot.width + (wiggles ? 60 : 180), plot.top + plot.height + 76);
+  if (wiggles) {
+    draw_wiggles(canvas, gather);
+  } else {
+    draw_colours(canvas, gather);
+  }
+  draw_frame(canvas, plot);
+  draw_ruler_below(canvas, plot, receiver_ruler(gather));
+  draw_ruler_left(
+      canvas, plot,
+      {.title = "Time (s)", .last = static_cast<double>(gather.samples() - 1) * gather.interval});
+
+  std::string title = fmt::format("Shot {} at", gather.shot);
+  for (const int axis : axes_of(gather.rank)) {
+    title += fmt::format("{} {} = {} m", axis == x_axis ? "" : ",", axis_names[axis],
+                         app::plain(gather.source[axis]));
+  }
+  canvas.text({plot.left + plot.width / 2.0, plot.top / 2.0}, title, {.height = 16});
+  return canvas;
+}
+
+}  // namespace outboard::seismic

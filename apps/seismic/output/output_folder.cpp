@@ -1,0 +1,73 @@
+#include "seismic/output/output_folder.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <utility>
+
+#include "common/reject.hpp"
+#include "common/text.hpp"
+
+namespace outboard::seismic {
+
+namespace fs = std::filesystem;
+
+fs::path shot_file(const Job& job, std::int64_t shot, std::string_view extension) {
+  return job.folder / fmt::format("shot_{:04}.{}", shot, extension);
+}
+
+void check_output_folder(const Job& job, double bytes_per_shot) {
+  const std::string place = job.place("output.folder");
+  std::error_code error;
+  fs::path nearest = job.folder;
+  while (!exists(fs::symlink_status(nearest, error)) && nearest.has_relative_path()) {
+    if (error == std::errc::filename_too_long) app::reject(place, "the name is too long.");
+    nearest = nearest.parent_path();
+  }
+  if (nearest.empty()) nearest = ".";
+  if (!is_directory(nearest, error)) app::reject(place, "{} is not a folder.", nearest.string());
+  if (access(nearest.c_str(), W_OK | X_OK) != 0) {
+    app::reject(place, "cannot write in {}: {}.", nearest.string(), std::strerror(errno));
+  }
+
+  double needed = bytes_per_shot;  // a file and its replacement are there together for a moment
+  for (std::int64_t shot = 1; shot <= std::ssize(job.sources.points); ++shot) {
+    for (const fs::path& file : {shot_file(job, shot, "sgy"), shot_file(job, shot, "png")}) {
+      if (is_directory(file, error))
+        app::reject(place, "the folder {} is in the way.", file.string());
+    }
+    if (!exists(shot_file(job, shot, "sgy"), error)) needed += bytes_per_shot;
+  }
+  const fs::space_info disk = space(nearest, error);
+  if (!error && disk.capacity > 0 && needed > static_cast<double>(disk.available)) {
+    app::reject(place, "the gathers need {}, but the disk of {} has {} free.",
+                app::byte_size(needed), nearest.string(),
+                app::byte_size(static_cast<double>(disk.available)));
+  }
+}
+
+void fail_to_write(const fs::path& file, std::string_view cause) {
+  throw Error(Error::Kind::environment, fmt::format("{}: cannot write: {}.", file.string(), cause));
+}
+
+PendingFile::PendingFile(fs::path destination)
+    : destination_(std::move(destination)),
+      draft_(destination_.parent_path() /
+             fmt::format(".{}.{}.partial", destination_.filename().string(), getpid())) {}
+
+PendingFile::~PendingFile() { unlink(draft_.c_str()); }
+
+void PendingFile::commit() const {
+  // Without the sync, a power cut could leave the new name on a file with no contents.
+  const int descriptor = open(draft_.c_str(), O_WRONLY | O_CLOEXEC);
+  const int failure = descriptor < 0 || fsync(descriptor) != 0 ? errno : 0;
+  if (descriptor >= 0) close(descriptor);
+  if (failure != 0 && failure != EINVAL) fail_to_write(destination_, std::strerror(failure));
+  std::error_code error;
+  rename(draft_, destination_, error);
+  if (error) fail_to_write(destination_, error.message());
+}
+
+}  // namespace outboard::seismic

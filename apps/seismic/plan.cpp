@@ -1,0 +1,174 @@
+#include "seismic/plan.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "common/reject.hpp"
+#include "common/text.hpp"
+#include "seismic/output/segy_gather.hpp"
+#include "seismic/solver/recorder.hpp"
+#include "seismic/solver/stencil.hpp"
+
+namespace outboard::seismic {
+namespace {
+
+using app::byte_size;
+using app::plain;
+using app::reject;
+
+constexpr std::int64_t most_steps = 1'000'000'000;
+/// Beyond this, float32 coordinates cannot tell one node from the next.
+constexpr std::int64_t longest_axis = 1 << 24;
+/// Two levels of the wave, and the speeds.
+constexpr int fewest_fields = 3;
+
+Point far_corner(const Job& job, const Index& shape) {
+  Point corner{};
+  for (const int axis : axes_of(job.rank)) {
+    corner[axis] = static_cast<double>(shape[axis] - 1) * job.spacing[axis];
+  }
+  return corner;
+}
+
+void check_inside(const Positions& positions, std::string_view noun, const Job& job,
+                  const Index& shape) {
+  const Point corner = far_corner(job, shape);
+  const auto outside = [&](const Point& point) {
+    return std::ranges::any_of(axes_of(job.rank), [&](int axis) {
+      const double rounding = 1e-5 * job.spacing[axis];
+      return !(point[axis] >= -rounding && point[axis] <= corner[axis] + rounding);
+    });
+  };
+  const auto first = std::ranges::find_if(positions.points, outside);
+  if (first == positions.points.end()) return;
+  const auto index = first - positions.points.begin();
+  const auto count = std::ranges::count_if(positions.points, outside);
+  reject(positions.place(index),
+         "{} {} at {} lies outside the model, which spans {} to {}{}. Positions are in metres, "
+         "with z down.",
+         noun, index + 1, point_text(*first, job.rank), point_text({}, job.rank),
+         point_text(corner, job.rank),
+         count > 1 ? fmt::format("; it is the first of {} that do", count) : "");
+}
+
+void check_shape(const Job& job, const Index& shape) {
+  if (const std::int64_t nodes = std::ranges::max(shape_with_edges(job, shape));
+      nodes > longest_axis) {
+    reject(job.place(job.shape ? "model.shape" : "model.vp"),
+           "an axis has {} nodes with its edges, and the limit is {}.", nodes, longest_axis);
+  }
+  if (!job.free_surface || shape[z_axis] + job.absorbing > job.order / 2) return;
+  reject(job.place("model.free_surface"),
+         "at order {} a free surface needs {} nodes in depth, and there are {}.", job.order,
+         job.order / 2 + 1, shape[z_axis] + job.absorbing);
+}
+
+/// Rounds down to two digits, so that advice errs on the safe side.
+std::string at_most(double value) {
+  const double unit = std::pow(10, std::floor(std::log10(value)) - 1);
+  return plain(std::floor(value / unit + 1e-9) * unit, 2);
+}
+
+}  // namespace
+
+void check_memory(const Job& job, const Model& model, double field_bytes, double trace_bytes,
+                  std::int64_t available_bytes) {
+  const auto available = static_cast<double>(available_bytes);
+  if (field_bytes + trace_bytes <= available) return;
+  const std::string shortage =
+      fmt::format("{} of memory, and {} is available", byte_size(field_bytes + trace_bytes),
+                  byte_size(available));
+  if (trace_bytes > field_bytes) {
+    reject(job.place("receivers.positions"),
+           "with {} of {} samples the job needs {}. Use fewer receivers or a longer time.sample.",
+           app::counted(std::ssize(job.receivers.points), "receiver"), job.samples(), shortage);
+  }
+  reject(job.place(job.shape ? "model.shape" : "model.vp"),
+         "the grid is too large: {} nodes, or {} with the edges, need {}. Use a smaller or coarser "
+         "model, or fewer absorbing cells.",
+         shape_text(model.shape, job.rank),
+         shape_text(shape_with_edges(job, model.shape), job.rank), shortage);
+}
+
+Plan make_plan(Job job, std::int64_t available_bytes) {
+  Model vp = open_model(job.vp, "model.vp", job);
+  check_segy_limits(job);
+
+  // These are lower bounds, which keep absurd sizes away from everything that follows.
+  const double field_bytes =
+      fewest_fields * sizeof(float) * node_count(shape_with_edges(job, vp.shape));
+  const double gather_bytes = sizeof(float) * static_cast<double>(job.samples()) *
+                              static_cast<double>(job.receivers.points.size());
+  check_memory(job, vp, field_bytes, gather_bytes, available_bytes);
+  check_inside(job.sources, "source", job, vp.shape);
+  check_inside(job.receivers, "receiver", job, vp.shape);
+  check_shape(job, vp.shape);
+
+  const Speeds speeds = survey_speeds(vp, job);
+  Domain domain = make_domain(job, vp.shape, speeds);
+  check_memory(job, vp, field_bytes, gather_bytes + recorder_bytes(job.receivers.points, domain),
+               available_bytes);
+
+  const TimeAxis time(job.frequency, stable_step(domain, speeds.fastest));
+  const std::int64_t steps = time.end_step(static_cast<double>(job.samples() - 1) * job.sample);
+  if (steps > most_steps) {
+    reject(job.place("time.duration"),
+           "{} s would take {} steps of {} s, and the limit is {}. Check the units of the spacing, "
+           "the speeds and the frequency.",
+           plain(job.duration), steps, plain(time.step(), 3), most_steps);
+  }
+  return {std::move(job), std::move(vp), speeds, std::move(domain), time, steps};
+}
+
+std::vector<std::string> warnings_about(const Plan& plan) {
+  const Job& job = plan.job;
+  std::vector<std::string> warnings;
+  const auto warn = [&](const std::string& place, const std::string& text) {
+    warnings.push_back(place + ": " + text);
+  };
+
+  double spacing = 0;
+  for (const int axis : axes_of(job.rank)) spacing = std::max(spacing, job.spacing[axis]);
+  const double nodes = plan.speeds.slowest / job.frequency / spacing;
+  const int needed = nodes_needed_per_wavelength(job.order);
+  if (nodes < needed * (1 - 1e-6)) {
+    warn(job.place("source.frequency"),
+         fmt::format(
+             "the grid is too coarse for the wavelet, so the traces will show dispersion. At {} Hz "
+             "and "
+             "{} m/s a wavelength spans {} nodes, and order {} needs {}. Use a spacing of at "
+             "most {} m, or a frequency of at most {} Hz.",
+             plain(job.frequency), plain(plan.speeds.slowest, 4), at_most(nodes), job.order, needed,
+             at_most(spacing * nodes / needed), at_most(job.frequency * nodes / needed)));
+  }
+
+  const double highest = 2.5 * job.frequency;  // where the spectrum has fallen to 3% of its peak
+  if (job.sample * 2 * highest > 1 + 1e-6) {
+    warn(job.place("time.sample"),
+         fmt::format("samples {} s apart alias the wavelet, which reaches {} Hz. Use at most {} s.",
+                     plain(job.sample), plain(highest), at_most(0.5 / highest)));
+  }
+  if (job.duration * job.frequency < 1) {
+    warn(job.place("time.duration"),
+         fmt::format("the traces end before the wavelet peaks, at {} s.",
+                     plain(1 / job.frequency, 3)));
+  }
+
+  for (const auto& [positions, noun] :
+       {std::pair{&job.sources, "source"}, {&job.receivers, "receiver"}}) {
+    const auto on_surface = std::ranges::find_if(positions->points, [&](const Point& point) {
+      return job.free_surface && point[z_axis] < 1e-4 * job.spacing[z_axis];
+    });
+    if (on_surface == positions->points.end()) continue;
+    const auto index = on_surface - positions->points.begin();
+    warn(positions->place(index),
+         fmt::format(
+             "{} {} lies on the free surface, where the pressure is zero, so its traces will "
+             "be zero. Put it below the surface.",
+             noun, index + 1));
+  }
+  return warnings;
+}
+
+}  // namespace outboard::seismic

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "seismic/geometry.hpp"
+#include "seismic/solver/domain.hpp"
+
+namespace outboard::seismic {
+
+/// Weights on consecutive nodes, or on consecutive steps.
+struct Weights {
+  std::int64_t first = 0;
+  std::vector<float> values;
+
+  [[nodiscard]] std::int64_t size() const { return std::ssize(values); }
+};
+
+/// The nodes that stand for a position. A node's weight is the product of one from each axis.
+using Footprint = std::array<Weights, 3>;
+
+/// Along an axis where the position lies on a node, that node alone. Between nodes, a sinc in a
+/// Kaiser window over 6 to 12 of them, since linear weights would lose several percent of a wave.
+Footprint footprint_of(const Point& position, const Domain& domain);
+
+/// A unit delta function on the same nodes: the transpose of sampling, so reciprocity is exact.
+Footprint delta_at(const Point& position, const Domain& domain);
+
+inline std::int64_t node_count(const Footprint& footprint) {
+  return footprint[x_axis].size() * footprint[y_axis].size() * footprint[z_axis].size();
+}
+
+}  // namespace outboard::seismic

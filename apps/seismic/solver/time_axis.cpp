@@ -1,0 +1,89 @@
+#include "seismic/solver/time_axis.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <vector>
+
+// With u[n] even in n, the sum over n of J(2n, 2t / dt) u[n] turns cos(W n dt) into cos(w t), where
+// w = (2 / dt) sin(W dt / 2) and J is Bessel's function. The weights die out just after n = t / dt.
+// Before that they oscillate ever faster, and can be tapered away once they outrun the wavelet.
+
+namespace outboard::seismic {
+namespace {
+
+using std::numbers::pi;
+
+/// The length of the taper, in radians of the wavelet's highest frequency.
+constexpr double taper_radians = 24;
+
+/// Rises from 0 to 1 with two continuous derivatives.
+double smooth_step(double x) {
+  x = std::clamp(x, 0.0, 1.0);
+  return x * x * x * (10 + x * (6 * x - 15));
+}
+
+}  // namespace
+
+TimeAxis::TimeAxis(double frequency, double stable_step)
+    : frequency_(frequency),
+      step_(std::min(0.98 * stable_step, 0.05 / frequency)),
+      band_(2 * std::asin(pi * 3.5 * frequency * step_)) {}
+
+double TimeAxis::wavelet(std::int64_t step) const {
+  const double period = frequency_ * step_;  // of a step, in peak periods
+  if (static_cast<double>(step) * period > 3) return 0;
+  constexpr int per_peak_frequency = 16;
+  double sum = 0;
+  for (int i = 1; i < 5 * per_peak_frequency; ++i) {
+    const double frequency = static_cast<double>(i) / per_peak_frequency;
+    const double advance = 2 * std::asin(pi * frequency * period);
+    sum += frequency * frequency * std::exp(-frequency * frequency) *
+           std::cos(advance * static_cast<double>(step) - 2 * pi * frequency);
+  }
+  return 4 * std::numbers::inv_sqrtpi * sum / per_peak_frequency;
+}
+
+double TimeAxis::taper_start(double time) const {
+  return time / step_ * std::cos(band_) - taper_radians / band_;
+}
+
+std::int64_t TimeAxis::first_step(double time) const {
+  return static_cast<std::int64_t>(std::max(taper_start(time), 0.0));
+}
+
+std::int64_t TimeAxis::end_step(double time) const {
+  const double steps = time / step_;
+  return static_cast<std::int64_t>(std::min(steps + 3.5 * std::cbrt(steps) + 4, 1e18));
+}
+
+Weights TimeAxis::weights(double time) const {
+  if (time == 0) return {.values = {1}};
+  const std::int64_t first = first_step(time), end = end_step(time);
+
+  // Miller's recurrence runs down from where the functions vanish, and gives them up to a factor.
+  const double argument = 2 * time / step_;
+  std::vector<double> bessel(end - first);
+  double above = 0, current = 1e-200;
+  for (std::int64_t order = 2 * end + 4; order > 2 * first; --order) {
+    const double below = 2 * static_cast<double>(order) / argument * current - above;
+    above = current;
+    current = below;
+    if (order % 2 == 1 && order / 2 < end) bessel[order / 2 - first] = current;
+  }
+
+  if (const double start = taper_start(time); start > 0) {
+    for (std::int64_t n = first; n < end; ++n) {
+      bessel[n - first] *= smooth_step((static_cast<double>(n) - start) * band_ / taper_radians);
+    }
+  }
+  if (first == 0) bessel[0] /= 2;  // every other step stands for its negative too
+
+  const double total = std::reduce(bessel.begin(), bessel.end());
+  Weights weights{.first = first};
+  for (const double value : bessel) weights.values.push_back(static_cast<float>(value / total));
+  return weights;
+}
+
+}  // namespace outboard::seismic

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+#include "seismic/solver/footprint.hpp"
+
+namespace outboard::seismic {
+
+/// Relates the solver's steps to true time, so that the length of a step costs no accuracy.
+///
+/// Leapfrog has one error: what it computes at the frequency W is the exact solution at the
+/// frequency (2 / dt) sin(W dt / 2). So the wavelet goes in with its spectrum warped, and the
+/// traces come out through the inverse warp, which resamples them as well.
+class TimeAxis {
+ public:
+  /// `frequency` is the wavelet's peak. The step is just below `stable_step`, or finer if the
+  /// wavelet needs it.
+  TimeAxis(double frequency, double stable_step);
+
+  [[nodiscard]] double step() const { return step_; }
+  /// What to inject at a step for a Ricker wavelet that peaks at 1 / frequency.
+  [[nodiscard]] double wavelet(std::int64_t step) const;
+
+  /// The steps from `first_step(time)` to just before `end_step(time)` give the value at `time`.
+  /// Neither decreases with time.
+  [[nodiscard]] std::int64_t first_step(double time) const;
+  [[nodiscard]] std::int64_t end_step(double time) const;
+  [[nodiscard]] Weights weights(double time) const;
+
+ private:
+  [[nodiscard]] double taper_start(double time) const;
+
+  double frequency_;
+  double step_;
+  double band_;  ///< The phase by which the wavelet's highest frequency advances in a step.
+};
+
+}  // namespace outboard::seismic
