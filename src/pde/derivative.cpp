@@ -22,7 +22,7 @@ Expr differentiate(const Expr& operand, Axis axis, const DerivativeOptions& opti
   const int derivative = options.deriv_order;
   const int order =
       options.fd_order.value_or((in_time ? node.time_order : node.space_order).value_or(2));
-  if (derivative < 0 || order < 0 || order > max_order) {
+  if (derivative < 0 || derivative > max_order || order < 0 || order > max_order) {
     fail(Error::Kind::value, where,
          "deriv_order is {} and fd_order is {}, but both must be from 0 to {}.", derivative, order,
          max_order);
@@ -46,6 +46,10 @@ Expr differentiate(const Expr& operand, Axis axis, const DerivativeOptions& opti
 
 Expr along(const Expr& operand, const Dimension& dimension, const DerivativeOptions& options,
            const Location& where) {
+  if (node_of(operand).grid && node_of(operand).grid != node_of(dimension).grid) {
+    fail(Error::Kind::value, where, "Derivative: {} and {} belong to different grids.",
+         operand.str(), dimension.name());
+  }
   // A formula with no grid of its own takes the dimension's.
   const Expr anchored = node_of(operand).grid ? operand : operand.subs(dimension, dimension);
   return differentiate(anchored, axis_of(dimension), options, where);

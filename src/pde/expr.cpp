@@ -1,6 +1,7 @@
 #include "outboard/pde/expr.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "pde/nodes.hpp"
 #include "support/error.hpp"
@@ -20,6 +21,36 @@ Expr operation(OpCode code, std::vector<Expr> operands) {
   return make(Operation{code}, std::move(operands));
 }
 
+std::bitset<axis_count> axes_of(const Node& node) {
+  std::bitset<axis_count> axes;
+  if (const auto* index = std::get_if<Index>(&node.kind)) {
+    return axes.set(static_cast<std::size_t>(index->axis));
+  }
+  if (const auto* shift = std::get_if<Shift>(&node.kind)) {
+    const Node& shifted = node_of(node.operands[0]);
+    axes = shifted.axes;
+    axes.reset(static_cast<std::size_t>(shift->axis));
+    return shifted.varies_along(shift->axis) ? axes | node_of(node.operands[1]).axes : axes;
+  }
+  for (const Expr& operand : node.operands) axes |= node_of(operand).axes;
+  return axes;
+}
+
+/// Replaces an axis's index in an element and the arithmetic of its indices.
+Expr with_index(const Expr& formula, Axis axis, const Expr& index,
+                std::unordered_map<const Node*, Expr>& done) {
+  const Node& node = node_of(formula);
+  if (!node.varies_along(axis)) return formula;
+  if (as<Index>(formula) != nullptr) return index;
+  if (as<Element>(formula) == nullptr && as<Operation>(formula) == nullptr) {
+    return make(Shift{axis}, {formula, index});
+  }
+  if (const auto found = done.find(&node); found != done.end()) return found->second;
+  std::vector<Expr> operands = node.operands;
+  for (Expr& operand : operands) operand = with_index(operand, axis, index, done);
+  return done.emplace(&node, make(node.kind, std::move(operands))).first->second;
+}
+
 }  // namespace
 
 Expr detail::make(NodeKind kind, std::vector<Expr> operands, std::shared_ptr<const GridData> grid) {
@@ -36,6 +67,7 @@ Expr detail::make(NodeKind kind, std::vector<Expr> operands, std::shared_ptr<con
     lower_to(node.time_order, inner.time_order);
     node.depth = std::max(node.depth, inner.depth + 1);
   }
+  node.axes = axes_of(node);
   if (node.depth > max_formula_depth) {
     fail(Error::Kind::value, {}, "a formula is nested more than {} deep.\nCompute it in parts.",
          max_formula_depth);
@@ -63,9 +95,8 @@ Expr Expr::subs(const Dimension& dimension, const Expr& index) const {
   if (const auto* here = as<Index>(*this)) return here->axis == axis ? index : *this;
   if (as<Element>(*this) == nullptr) return make(Shift{axis}, {*this, index});
   // An element stays one, so that it can be assigned to and solved for.
-  std::vector<Expr> indices = node_->operands;
-  for (Expr& old : indices) old = old.subs(dimension, index);
-  return make(node_->kind, std::move(indices));
+  std::unordered_map<const Node*, Expr> done;
+  return with_index(*this, axis, index, done);
 }
 
 std::string Dimension::name() const { return std::string(name_of(axis_of(*this))); }

@@ -71,12 +71,17 @@ Field::Field(FieldDescription description, const Location& where)
 
 std::string Field::title() const { return "field " + in_quotes(name); }
 
-std::shared_ptr<std::byte> Field::origin() const {
+std::shared_ptr<std::byte> Field::origin(const Location& where) const {
   auto lock = lock_tables();
   if (!memory_) {
     // Touching the pages takes too long to do under the lock. If two threads race, one wins.
     lock.unlock();
-    auto memory = cpu::allocate(bytes_, title());
+    std::shared_ptr<std::byte> memory;
+    try {
+      memory = cpu::allocate(bytes_, title());
+    } catch (const Error& error) {
+      raise(error.kind(), where, error.what());
+    }
     lock.lock();
     if (!memory_) memory_ = std::move(memory);
   }

@@ -64,7 +64,7 @@ class Field : public FieldDescription {
   [[nodiscard]] std::string title() const;
 
   /// Element [0, 0, ...]. The first call claims the memory.
-  [[nodiscard]] std::shared_ptr<std::byte> origin() const;
+  [[nodiscard]] std::shared_ptr<std::byte> origin(const Location& where = {}) const;
 
  private:
   std::vector<std::int64_t> strides_;

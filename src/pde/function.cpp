@@ -102,7 +102,7 @@ View<T> Function::data(const Location& where) const {
     fail(Error::Kind::type, where, "{} holds {} values.\nCall data<{}>().", field.title(),
          single ? "float32" : "float64", single ? "float" : "double");
   }
-  return {std::reinterpret_pointer_cast<T>(field.origin()), field.shape, field.strides()};
+  return {std::reinterpret_pointer_cast<T>(field.origin(where)), field.shape, field.strides()};
 }
 
 template View<float> Function::data<float>(const Location&) const;

@@ -60,8 +60,9 @@ DType Grid::dtype() const { return data_->dtype; }
 
 std::vector<Dimension> Grid::dimensions() const {
   std::vector<Dimension> dimensions;
-  for (int i = 0; i < dim(); ++i)
+  for (int i = 0; i < dim(); ++i) {
     dimensions.push_back(Internals::dimension(spatial_axis(i), data_));
+  }
   return dimensions;
 }
 

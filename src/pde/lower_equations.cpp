@@ -4,8 +4,9 @@
 #include <map>
 #include <utility>
 
-#include "analysis/effects.hpp"
 #include "ir/build.hpp"
+#include "ir/traverse.hpp"
+#include "pde/direction.hpp"
 #include "pde/points.hpp"
 #include "support/error.hpp"
 
@@ -108,8 +109,9 @@ class EquationLowering {
            name_of(axis), low, high, count);
     }
     if (kind == SubDomain::Range::Kind::left) return {0, low, {0, low - 1}};
-    if (kind == SubDomain::Range::Kind::right)
+    if (kind == SubDomain::Range::Kind::right) {
       return {size - high, size, {count - high, count - 1}};
+    }
     return {low, size - high, {low, count - high - 1}};
   }
 
@@ -131,8 +133,7 @@ class EquationLowering {
     } else {
       fail(Error::Kind::index, equation_.where,
            "{} cannot be assigned to: its index along {} must be {} plus a whole number, or a "
-           "number "
-           "from 0 to {}.",
+           "number from 0 to {}.",
            equation_.lhs.str(), name_of(axis), name_of(axis), count - 1);
     }
     bounds_[var] = span.numbers;
@@ -166,6 +167,10 @@ class EquationLowering {
       if (axis == Axis::time) note_level(*field, indices[i]);
       if (axis == Axis::time || is_empty()) continue;
       const auto range = analysis::value_range(indices[i], bounds_);
+      if (!range && !ir::mentions(indices[i], {time_})) {
+        fail(Error::Kind::index, equation_.where, "{}: its index along {} overflows 64 bits.",
+             field->title(), name_of(axis));
+      }
       const std::int64_t halo = field->halo()[i];
       if (range && range->low >= -halo && range->high < field->shape[i] + halo) continue;
       if (!is_spatial(axis)) {
@@ -205,46 +210,6 @@ class EquationLowering {
   Position position_;
   analysis::Intervals bounds_;
 };
-
-/// 1 if the map writes a later level of its field than it reads, -1 if an earlier one, else 0.
-int direction(const ir::Stmt& stmt, const ir::Symbol& time, const Parameters& parameters) {
-  const ir::Store& store = stmt.as<ir::Map>()->store;
-  const auto level = [&](const ir::Symbol& buffer, const std::vector<ir::Expr>& indices) {
-    const Field* field = parameters.field(buffer);
-    const bool steps = field != nullptr && field->axes[0] == Axis::time;
-    return steps ? (indices[0] - time).as_integer() : std::nullopt;
-  };
-  const auto written = level(store.buffer, store.indices);
-  bool reads_earlier = false;
-  bool reads_later = false;
-  for (const analysis::Access& access : analysis::effects({stmt}).accesses) {
-    const auto read = level(access.buffer, access.indices);
-    if (!written || !read || access.buffer != store.buffer) continue;
-    reads_earlier |= *read < *written;
-    reads_later |= *read > *written;
-  }
-  return static_cast<int>(reads_earlier) - static_cast<int>(reads_later);
-}
-
-/// Without an equation that reads its own field, the side of the step that is written decides.
-bool runs_backward(const ir::Body& steps, const ir::Symbol& time, const LoweredOperator& out,
-                   const Location& where) {
-  const auto goes = [&](int way) {
-    return std::ranges::any_of(
-        steps, [&](const ir::Stmt& stmt) { return direction(stmt, time, out.parameters) == way; });
-  };
-  if (goes(1) && goes(-1)) {
-    fail(Error::Kind::value, where,
-         "Operator: some equations step forward in time and others backward.\n"
-         "Put them in separate operators.");
-  }
-  const auto writes = [&](int side) {
-    return std::ranges::any_of(out.written, [&](const Written& written) {
-      return written.moves_in_time && written.box[0].low * side > 0;
-    });
-  };
-  return goes(-1) || (!goes(1) && writes(-1) && !writes(1));
-}
 
 ir::Stmt time_loop(const ir::Body& steps, const ir::Symbol& time, LoweredOperator& out) {
   const ir::Expr first = out.parameters.time_m();
@@ -297,7 +262,7 @@ LoweredOperator lower(const std::vector<Eq>& equations, const Location& where) {
   ir::append(setup, {maps.begin(), first});
   if (first != end) {
     out.has_steps = true;
-    out.runs_backward = runs_backward({first, end}, time, out, where);
+    out.runs_backward = runs_backward({first, end}, time, where);
     setup.push_back(time_loop({first, end}, time, out));
   }
   ir::append(setup, {end, maps.end()});

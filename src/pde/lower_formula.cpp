@@ -15,6 +15,11 @@ using ir::OpCode;
 
 namespace {
 
+/// Nested differences multiply their terms, and would soon take hours to compile.
+constexpr std::size_t max_terms = 100'000;
+/// Leaves room below the IR's own limit for one more difference, and for the passes.
+constexpr int max_lowered_depth = ir::max_expression_depth * 3 / 4;
+
 std::optional<std::int64_t> whole_number(double value) {
   if (std::abs(value) > 1e12 || value != std::floor(value)) return std::nullopt;
   return static_cast<std::int64_t>(value);
@@ -47,11 +52,27 @@ ir::Expr FormulaLowering::remembered(Memo& memo, Lower lower, const Expr& formul
                                      const Position& position) {
   const Node& node = node_of(formula);
   require_grid(formula, parameters_, where_);
-  for (const auto& [at, lowered] : memo[&node]) {
-    if (at == position) return lowered;
+  Place place{&node, {}};
+  for (std::size_t i = 0; i < axis_count; ++i) {
+    if (node.axes[i]) place.position[Axis(i)] = position[Axis(i)];
   }
+  if (const auto found = memo.find(place); found != memo.end()) return found->second;
   const ir::Expr lowered = (this->*lower)(formula, position);
-  return memo[&node].emplace_back(position, lowered).second;
+  if (memo.size() >= max_terms || lowered.node().depth > max_lowered_depth) {
+    fail(Error::Kind::value, where_,
+         "with its differences written out, the formula has more than {} parts or is nested more "
+         "than {} deep.\nStore a part of it in a field, with an equation of its own.",
+         max_terms, max_lowered_depth);
+  }
+  return memo.emplace(std::move(place), lowered).first->second;
+}
+
+std::size_t FormulaLowering::PlaceHash::operator()(const Place& place) const {
+  std::size_t hash = std::hash<const Node*>()(place.node);
+  for (std::size_t i = 0; i < axis_count; ++i) {
+    if (const auto& at = place.position[Axis(i)]) hash = hash * 31 + std::hash<ir::Expr>()(*at);
+  }
+  return hash;
 }
 
 ir::Expr FormulaLowering::value(const Expr& formula, const Position& position) {
@@ -71,6 +92,12 @@ ir::Expr FormulaLowering::index_along(Axis axis, const Position& position) const
   fail(Error::Kind::value, where_,
        "the right side holds a sparse function, but the left side has no points.\n"
        "Use inject or interpolate to pass between points and the grid.");
+}
+
+Position FormulaLowering::shifted(Axis axis, const std::vector<Expr>& operands,
+                                  const Position& position) {
+  if (!node_of(operands[0]).varies_along(axis)) return position;
+  return with_index(position, axis, index(operands[1], position));
 }
 
 ir::Expr FormulaLowering::new_value(const Expr& formula, const Position& position) {
@@ -101,9 +128,7 @@ ir::Expr FormulaLowering::new_value(const Expr& formula, const Position& positio
                        : ir::op(applied.code, each(&FormulaLowering::value));
           },
           [&](const Difference& stencil) { return difference(stencil, in[0], position); },
-          [&](const Shift& shift) {
-            return value(in[0], with_index(position, shift.axis, index(in[1], position)));
-          },
+          [&](const Shift& shift) { return value(in[0], shifted(shift.axis, in, position)); },
           [&](const Solution& /*solution*/) { return solution(in[0], in[1], position); }},
       node_of(formula).kind);
 }
@@ -115,7 +140,7 @@ ir::Expr FormulaLowering::new_index(const Expr& formula, const Position& positio
     return *whole_number(number->value);
   }
   if (const auto* shift = as<Shift>(formula)) {
-    return index(in[0], with_index(position, shift->axis, index(in[1], position)));
+    return index(in[0], shifted(shift->axis, in, position));
   }
   const auto* applied = as<Operation>(formula);
   if (applied == nullptr || info(applied->code).signature != ir::Signature::numeric) {
@@ -133,8 +158,9 @@ ir::Expr FormulaLowering::power(const Expr& base, const Expr& exponent, const Po
   const ir::Expr factor = value(base, position);
   const auto* number = as<Number>(exponent);
   const auto halves = number != nullptr ? whole_number(2 * number->value) : std::nullopt;
-  if (!halves || std::abs(*halves) > 64)
+  if (!halves || std::abs(*halves) > 64) {
     return ir::op(OpCode::pow, {factor, value(exponent, position)});
+  }
   ir::Expr product = repeated_product(factor, std::abs(*halves) / 2);
   if (*halves % 2 != 0) product = product * ir::op(OpCode::sqrt, {factor});
   return *halves < 0 ? ir::real(1, factor.type()) / product : product;
@@ -143,10 +169,7 @@ ir::Expr FormulaLowering::power(const Expr& base, const Expr& exponent, const Po
 ir::Expr FormulaLowering::difference(const Difference& stencil, const Expr& operand,
                                      const Position& position) {
   const ir::Type type = parameters_.grid()->type();
-  if (is_spatial(stencil.axis) &&
-      spatial_number(stencil.axis) >= parameters_.grid()->shape.size()) {
-    return ir::real(0, type);  // only a formula with no grid gets here, and that is a constant
-  }
+  if (!node_of(operand).varies_along(stencil.axis)) return ir::real(0, type);
   const ir::Expr centre = index_along(stencil.axis, position);
   std::optional<ir::Expr> sum;
   int offset = stencil.first;

@@ -38,13 +38,23 @@ class FormulaLowering {
   ir::Expr index(const Expr& formula, const Position& position);
 
  private:
-  using Memo = std::unordered_map<const Node*, std::vector<std::pair<Position, ir::Expr>>>;
+  /// A formula, and its position along the axes that it depends on.
+  struct Place {
+    const Node* node;
+    Position position;
+    friend bool operator==(const Place&, const Place&) = default;
+  };
+  struct PlaceHash {
+    std::size_t operator()(const Place& place) const;
+  };
+  using Memo = std::unordered_map<Place, ir::Expr, PlaceHash>;
   using Lower = ir::Expr (FormulaLowering::*)(const Expr&, const Position&);
 
   ir::Expr remembered(Memo& memo, Lower lower, const Expr& formula, const Position& position);
   ir::Expr new_value(const Expr& formula, const Position& position);
   ir::Expr new_index(const Expr& formula, const Position& position);
   ir::Expr index_along(Axis axis, const Position& position) const;
+  Position shifted(Axis axis, const std::vector<Expr>& operands, const Position& position);
   ir::Expr power(const Expr& base, const Expr& exponent, const Position& position);
   ir::Expr difference(const Difference& stencil, const Expr& operand, const Position& position);
   ir::Expr solution(const Expr& expression, const Expr& target, const Position& position);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <memory>
 #include <optional>
 #include <string>
@@ -71,6 +72,9 @@ struct Node {
   std::optional<int> space_order;        ///< The lowest among the fields inside.
   std::optional<int> time_order;
   int depth;
+  std::bitset<axis_count> axes{};  ///< Those whose index it depends on.
+
+  [[nodiscard]] bool varies_along(Axis axis) const { return axes[static_cast<std::size_t>(axis)]; }
 };
 
 /// Formulas are walked by recursion, so deeper ones are refused.

@@ -18,10 +18,13 @@ RunValues choose_steps(const LoweredOperator& op, const ApplyOptions& options,
   RunValues run{.dt = options.dt.value_or(0)};
   if (!op.has_steps) return run;
 
+  // As in Devito, the furthest level that any field reaches shortens the range for all of them.
+  std::int64_t ahead = 0;
+  for (const LevelUse& use : op.levels) ahead = std::max(ahead, use.offset);
   std::optional<std::int64_t> last;
   for (const auto& [field, offset] : op.levels) {
     run.time_m = std::max(run.time_m, -offset);
-    const std::int64_t latest = field->shape[0] - 1 - offset;
+    const std::int64_t latest = field->shape[0] - 1 - ahead;
     if (!field->is_ring) last = std::min(last.value_or(latest), latest);
   }
   if (!last && !options.time_M) {

@@ -19,7 +19,7 @@ class Dimension;
 /// A real-valued formula over fields, constants and dimensions. Immutable and cheap to copy.
 class Expr {
  public:
-  Expr(double value);  // NOLINT(google-explicit-constructor): numbers are expressions
+  Expr(double value);  // implicit: numbers are expressions
 
   /// Derivatives, at the lowest order among the fields inside. At order 1 or 2, a first derivative
   /// is the forward difference; otherwise differences are centred.

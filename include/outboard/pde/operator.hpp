@@ -48,7 +48,8 @@ struct Progress {
 };
 
 struct ApplyOptions {
-  /// The first and last step. By default, the widest range that every field has levels for.
+  /// The first and last step. By default, the widest range in which every level that an equation
+  /// names is from 0 to the last level of the shortest saved or sparse field.
   std::optional<std::int64_t> time_m{};
   std::optional<std::int64_t> time_M{};
   std::optional<double> dt{};
@@ -73,13 +74,11 @@ class Operator {
   explicit Operator(const std::vector<Eq>& equations, const OperatorOptions& options = {},
                     const Location& where = Location::current());
 
-  // NOLINTBEGIN(modernize-use-nodiscard): the report is optional reading
   Report apply(const ApplyOptions& options = {}, const Location& where = Location::current()) const;
   Report operator()(const ApplyOptions& options = {},
                     const Location& where = Location::current()) const {
     return apply(options, where);
   }
-  // NOLINTEND(modernize-use-nodiscard)
 
  private:
   friend struct detail::Internals;
