@@ -52,10 +52,10 @@ struct ExprNode;
 /// and a subexpression is shared wherever it recurs. Hashes vary between runs: never order by them.
 class Expr {
  public:
-  Expr(std::int64_t index);      // NOLINT(google-explicit-constructor)
-  Expr(int index);               // NOLINT(google-explicit-constructor)
-  Expr(const Symbol& variable);  // NOLINT(google-explicit-constructor)
-  Expr(double) = delete;         // a real needs a type: see `real`
+  Expr(std::int64_t index);
+  Expr(int index);
+  Expr(const Symbol& variable);
+  Expr(double) = delete;  // a real needs a type: see `real`
 
   [[nodiscard]] const ExprNode& node() const { return *node_; }
   [[nodiscard]] Type type() const;

@@ -33,7 +33,7 @@ class Stmt {
  public:
   template <class Kind>
     requires is_statement<Kind>
-  Stmt(Kind kind);  // NOLINT(google-explicit-constructor)
+  Stmt(Kind kind);
   explicit Stmt(StmtNode node);
 
   [[nodiscard]] const StmtNode& node() const { return *node_; }

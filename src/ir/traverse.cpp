@@ -25,7 +25,6 @@ template <class Node, class Visit>
 void parts(Node& node, const Visit& visit) {
   const auto each = [&](auto&... members) { (parts(members, visit), ...); };
   const auto declare = [&]<class S>(S& symbol) { visit(Declared<S>{symbol}); };
-  // NOLINTBEGIN(bugprone-branch-clone)
   // clang-format off
   if constexpr (one_of<Node, Expr, Body, Symbol>) { visit(node); }
   else if constexpr (requires { node.begin(); }) { for (auto& item : node) each(item); }
@@ -53,7 +52,6 @@ void parts(Node& node, const Visit& visit) {
   else if constexpr (one_of<Node, Prefetch>) { each(node.buffer, node.indices); }
   else { static_assert(one_of<Node, Wait, Barrier>); }
   // clang-format on
-  // NOLINTEND(bugprone-branch-clone)
 }
 
 struct Contents {

@@ -11,7 +11,7 @@ namespace outboard {
 /// An exact fraction of any size. Immutable and cheap to copy.
 class Rational {
  public:
-  Rational(std::int64_t integer = 0);  // NOLINT(google-explicit-constructor)
+  Rational(std::int64_t integer = 0);
 
   /// The exact value of a finite double.
   static Rational from_double(double value);
