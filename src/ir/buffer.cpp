@@ -23,6 +23,7 @@ Expr ring_slot(const Ring& ring, const Expr& level) {
 }
 
 Buffer aligned_buffer(const Symbol& symbol, std::vector<Expr> shape) {
+  if (shape.empty()) return {symbol, {}};
   const int line = 64 / info(symbol.type()).bytes;
   const auto odd = [](const Expr& count) { return floor_div(count, 2) * 2 + 1; };
   std::vector<Expr> padded(shape.size(), 1);

@@ -72,8 +72,8 @@ class Parser {
   /// Bounds the recursion, which parentheses and braces could otherwise drive without limit.
   class Nesting {
    public:
-    explicit Nesting(Parser& parser) : depth_(parser.depth_) {
-      if (++depth_ > max_expression_depth) parser.in_.fail("nested too deeply");
+    Nesting(const Scanner& in, int& depth, int most) : depth_(depth) {
+      if (++depth_ > most) in.fail("nested too deeply");
     }
     Nesting(const Nesting&) = delete;
     Nesting& operator=(const Nesting&) = delete;
@@ -150,7 +150,8 @@ class Parser {
   Expr whole_expr() { return expr(); }
 
   Expr expr(int precedence = 1) {
-    const Nesting nesting(*this);
+    // A level of an expression may take two here: an operand, and its parentheses.
+    const Nesting nesting(in_, expression_depth_, 2 * max_expression_depth);
     Expr left = primary();
     while (const OpInfo* infix = accept_infix(precedence)) {
       left = op(infix->code, {left, expr(infix->precedence + 1)});
@@ -171,7 +172,10 @@ class Parser {
     if (in_.accept("#")) return labelled();
     const std::string_view name = in_.word();
     if (name == "true" || name == "false") return boolean(name == "true");
-    if (in_.at("[")) return load(lookup(name), indices());
+    if (in_.at("[")) {
+      const Symbol source = lookup(name);
+      return load(source, indices());
+    }
     if (!in_.at("(")) return lookup(name);
     if (name == "reduce") return enclosed([&] { return reduction(); });
     if (name == "cast") return enclosed([&] { return conversion(); });
@@ -207,6 +211,9 @@ class Parser {
     const OpCode code = op_code();
     in_.expect(",");
     Range over = range();
+    // A shared reduction is written out in each place, and must come back as one.
+    const auto entry = symbols_.find(over.var.name());
+    over.var = entry->second = reduction_variables_.emplace(*entry).first->second;
     in_.expect(",");
     return reduce(code, std::move(over), expr());
   }
@@ -241,7 +248,7 @@ class Parser {
   }
 
   Body body() {
-    const Nesting nesting(*this);
+    const Nesting nesting(in_, body_depth_, max_expression_depth);
     Body result;
     in_.expect("{");
     while (!in_.accept("}")) result.push_back(statement(in_.word()));
@@ -316,7 +323,9 @@ class Parser {
   Scanner in_;
   std::map<std::string_view, Symbol> symbols_;
   std::map<std::int64_t, Expr> labels_;
-  int depth_ = 0;
+  std::map<std::string_view, Symbol> reduction_variables_;
+  int expression_depth_ = 0;
+  int body_depth_ = 0;
 };
 
 }  // namespace

@@ -196,6 +196,9 @@ class Verifier {
     const std::string& name = loop.range.var.name();
     indices({loop.range.begin, loop.range.end});
     demand(loop.step > 0, "the step of loop {} is not positive", name);
+    demand(loop.kind == LoopKind::vector ||
+               (loop.lanes.count == 1 && !loop.lanes.masked && !loop.lanes.shuffled),
+           "loop {} has lanes but is not a vector loop", name);
     demand(loop.kind != LoopKind::pipelined || (loop.step == 1 && !on_threads()),
            "pipelined loop {} must have a step of 1, and be outside any other on threads", name);
     demand(loop.kind != LoopKind::gpu_thread || inside(LoopKind::gpu_block),

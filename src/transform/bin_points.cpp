@@ -97,6 +97,7 @@ class Bins {
 
 Outcome<Program> bin_points(const Program& program, const Symbol& time_loop, const Symbol& points,
                             std::size_t axes) {
+  if (program.stage != Stage::loop) return refuse("points are binned in the loop stage");
   const For steps = find_loop(program, time_loop);
   const For loop = find_loop(program, points);
   SymbolSet changing = analysis::effects(steps.body).written();

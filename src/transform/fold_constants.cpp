@@ -118,6 +118,11 @@ Expr fold_constants(const Expr& expr, Arithmetic arithmetic) {
 }
 
 Program fold_constants(Program program) {
+  // Allocations' shapes are folded, and a copy needs shapes that look equal.
+  for (Buffer& buffer : program.buffers) {
+    buffer = map_expressions(buffer,
+                             [&](const Expr& e) { return fold_constants(e, program.arithmetic); });
+  }
   program.body = Folder(program.arithmetic).fold(program.body);
   return program;
 }

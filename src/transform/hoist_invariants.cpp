@@ -12,10 +12,12 @@ namespace {
 
 using namespace ir;
 
-/// A real converted to an integer may be undefined where the loop would not have done it.
+/// A conversion to an integer that may not fit is undefined where the loop would not have done it.
 bool can_speculate(const Expr& node) {
   const auto* in = node.operands_of(OpCode::cast);
-  return in == nullptr || !is_integer(node.type()) || !is_real((*in)[0].type());
+  if (in == nullptr || !is_integer(node.type())) return true;
+  const Type from = (*in)[0].type();
+  return !is_real(from) && info(from).bytes <= info(node.type()).bytes;
 }
 
 /// Hoists out of one loop, to lets just before it.
@@ -36,7 +38,9 @@ class Hoister {
       // A buffer's sizes are left as they are, so that equal shapes still look equal.
       const bool keep = stmt.as<Alloc>() != nullptr;
       const Stmt outer = keep ? stmt : map_expressions(stmt, [&](auto& e) { return replace(e); });
-      rest.push_back(map_bodies(outer, [&](const Body& nested) { return hoist(nested); }));
+      // A condition may be all that keeps its branch from overflowing.
+      const bool guards = stmt.as<If>() != nullptr;
+      rest.push_back(guards ? outer : map_bodies(outer, [&](auto& in) { return hoist(in); }));
     }
     return rest;
   }

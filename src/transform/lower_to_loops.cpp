@@ -45,6 +45,20 @@ bool reads_other_points(const Program& program, const Stmt& stmt) {
   return dependences.find({&write, 1}, reads, apart).has_value();
 }
 
+/// The loop as a serial one, without whatever synchronised its iterations.
+For in_order(For loop) {
+  const LoopKind kind = std::exchange(loop.kind, LoopKind::serial);
+  loop.body = rewrite(loop.body, [&](const Stmt& stmt) -> Body {
+    const bool signals = stmt.as<Signal>() != nullptr || stmt.as<Await>() != nullptr;
+    if (kind == LoopKind::pipelined && signals) return {};
+    if (kind != LoopKind::gpu_block) return {stmt};
+    const auto* inner = stmt.as<For>();
+    if (inner != nullptr && inner->kind == LoopKind::gpu_thread) return {in_order(*inner)};
+    return stmt.as<Barrier>() != nullptr ? Body{} : Body{stmt};
+  });
+  return loop;
+}
+
 class MapLowerer {
  public:
   explicit MapLowerer(const Program& program)
@@ -58,6 +72,9 @@ class MapLowerer {
 
  private:
   Body lower(const Stmt& stmt) {
+    if (const auto* loop = stmt.as<For>(); loop != nullptr && uses_temporary(loop->body)) {
+      return {loop->kind == LoopKind::unrolled ? *loop : in_order(*loop)};
+    }
     Body result;
     if (const auto* copy = stmt.as<Copy>()) {
       return over_buffer(copy->target, [&](const auto& at) { return load(copy->source, at); });
@@ -85,9 +102,18 @@ class MapLowerer {
     return result;
   }
 
+  [[nodiscard]] bool uses_temporary(const Body& body) const {
+    bool found = false;
+    for_each_stmt(body, [&](const Stmt& stmt) {
+      found |= stmt.as<Store>() != nullptr && staged_.contains(stmt.as<Store>()->buffer);
+    });
+    return found;
+  }
+
   /// Adds a store of the value to a new temporary, and returns the load that gets it back.
   Expr staged(const Expr& value, const std::vector<Range>& ranges, Body& before, Body& staging) {
     const Symbol temporary("staged", value.type());
+    staged_.insert(temporary);
     std::vector<Expr> shape;
     std::vector<Expr> indices;
     bool fixed_size = before.empty();
@@ -116,6 +142,7 @@ class MapLowerer {
   const Program& program_;
   std::unordered_map<Symbol, Buffer> buffers_;
   SymbolSet locals_;
+  SymbolSet staged_;
   Body temporaries_;  ///< Allocated once, at the start, where their sizes allow.
 };
 
