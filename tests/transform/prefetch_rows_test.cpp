@@ -1,0 +1,32 @@
+#include "transform/prefetch_rows.hpp"
+
+#include "helpers/program.hpp"
+
+namespace outboard::transform {
+namespace {
+
+using namespace ir;
+using namespace test;
+using testing::HasSubstr;
+
+Program program_of(const char* kind) {
+  return well_formed(fmt::format(R"(program loop ieee buffer a: f32[4, 8] buffer b: f32[5, 8] do {{
+    for x in 0..4 {{ for y in 0..8 {} {{ a[x, y] = b[x, y] + b[x + 1, y] }} }} }})",
+                                 kind));
+}
+
+TEST(PrefetchRows, AddsHintsAndChangesNothing) {
+  const Program before = program_of("vector 4");
+  const Program after = *prefetch_rows(before, named(before, "x"));
+  EXPECT_GT(occurrences(after, "prefetch"), 0);
+  EXPECT_TRUE(keeps_values(before, after, {}));
+  EXPECT_TRUE(compiles_faithfully(after, {}));
+}
+
+TEST(PrefetchRows, NeedsAVectorLoop) {
+  const Program program = program_of("parallel");
+  EXPECT_THAT(refusal_of(prefetch_rows(program, named(program, "x"))), HasSubstr("vector loop"));
+}
+
+}  // namespace
+}  // namespace outboard::transform
