@@ -68,7 +68,8 @@ def inputs_of(source: Path) -> list[Path]:
 
 
 def stamp_of(source: Path, settings: str) -> Path:
-    digest = hashlib.sha256(settings.encode())
+    # Without the checkout's path, so that checkouts can share their stamps.
+    digest = hashlib.sha256(settings.replace(str(ROOT), "").encode())
     for file in inputs_of(source):
         digest.update(file.read_bytes())
     return WORK / "stamps" / digest.hexdigest()
