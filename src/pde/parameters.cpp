@@ -12,8 +12,16 @@ namespace outboard::pde::detail {
 using ir::Type;
 using ir::Value;
 
+namespace {
+
+/// From this many nodes, code with its strides and equal spacings built in soon repays compiling it
+/// for each shape. Smaller grids all share one kernel.
+constexpr double least_nodes_to_specialise = 1 << 18;
+
+}  // namespace
+
 Parameters::Parameters(std::shared_ptr<const GridData> grid)
-    : grid_(std::move(grid)), specialised_(getenv("SPEC") ? atoi(getenv("SPEC")) : 1) {}
+    : grid_(std::move(grid)), specialised_(grid_->nodes() >= least_nodes_to_specialise) {}
 
 ir::Expr Parameters::add_scalar(const std::string& name, Type type, const Source& source) {
   sources_.push_back(source);
@@ -33,7 +41,7 @@ ir::Expr Parameters::size(Axis axis) {
 ir::Expr Parameters::spacing(Axis axis) {
   if (axis == Axis::time) return scalar("dt", Type::f64, &RunValues::dt);
   const double value = grid_->spacing[spatial_number(axis)];
-  if (specialised_ && !getenv("NOEQ")) {
+  if (specialised_) {
     axis = spatial_axis(std::ranges::find(grid_->spacing, value) - grid_->spacing.begin());
   }
   return scalar(fmt::format("h_{}", name_of(axis)), Type::f64, Value::of_real(value, Type::f64));
