@@ -104,7 +104,9 @@ Linear Constraints::translate(const Expr& index) {
   if (const auto value = index.as_integer()) return {{-1, *value}};
   if (const auto* var = index.as<Var>()) variables_[var->symbol] = unknowns_;
   const auto* applied = index.as<Op>();
-  if (applied == nullptr) return fresh();
+  // Deeper nesting can give the solver numbers of hundreds of digits.
+  constexpr int most_depth = 24;
+  if (applied == nullptr || index.node().depth > most_depth) return fresh();
   const auto& [code, in] = *applied;
   switch (code) {
     case OpCode::neg: return plus({}, -1, linear(in[0]));

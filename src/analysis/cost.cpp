@@ -10,12 +10,14 @@ namespace outboard::analysis {
 
 using namespace ir;
 
+std::int64_t own_cost(const Expr& node) {
+  const auto* applied = node.as<Op>();
+  return applied != nullptr && is_real(node.type()) ? info(applied->code).cost : 0;
+}
+
 std::int64_t arithmetic_cost(std::span<const Expr> roots) {
   std::int64_t cost = 0;
-  for_each_node(roots, [&](const Expr& node) {
-    const auto* applied = node.as<Op>();
-    if (applied != nullptr && is_real(node.type())) cost += info(applied->code).cost;
-  });
+  for_each_node(roots, [&](const Expr& node) { cost += own_cost(node); });
   return cost;
 }
 

@@ -7,7 +7,10 @@
 
 namespace outboard::analysis {
 
-/// The cost of the real arithmetic in expressions, in additions. Shared parts count once.
+/// The cost of a node's real arithmetic, in additions, without that of its operands.
+std::int64_t own_cost(const ir::Expr& node);
+
+/// The cost of the real arithmetic in expressions. Shared parts count once.
 std::int64_t arithmetic_cost(std::span<const ir::Expr> roots);
 
 /// The cost of going once through the statements: their arithmetic, loads and stores.

@@ -88,8 +88,11 @@ class Collector {
   void collect(const Map& map, Context context) {
     for (const Range& range : map.ranges) reads({range.begin, range.end}, context);
     for (const Range& range : map.ranges) context = context.within(range);
-    reads(expressions(map.store), context);
-    write(map.store, context);
+    std::unordered_set<Expr> seen;
+    for (const Store& store : map.stores) {
+      for (const Expr& root : expressions(store)) reads(root, context, seen);
+    }
+    for (const Store& store : map.stores) write(store, context);
   }
 
   void add(Access access, const Context& context) {

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "compile/cpu_schedule.hpp"
+#include "compile/map_schedule.hpp"
 #include "compile/passes.hpp"
+#include "compile/space_schedule.hpp"
+#include "compile/time_schedule.hpp"
 #include "device/cpu/host.hpp"
 #include "emit/c_emitter.hpp"
 #include "ir/printer.hpp"
@@ -17,6 +19,7 @@
 #include "transform/lift_divisions.hpp"
 #include "transform/lower_to_loops.hpp"
 #include "transform/place_on_host.hpp"
+#include "transform/share_shifted_parts.hpp"
 
 namespace outboard::compile {
 
@@ -25,18 +28,22 @@ ir::Program optimize_for_cpu(const ir::Program& program, const Machine& machine,
   using namespace transform;
   // Below this many additions, recomputing a value beats streaming it from memory.
   constexpr std::int64_t cost_of_a_stream = 50;
+  // The same for a value that has to be written at every step as well.
+  constexpr std::int64_t cost_of_a_temporary = 100;
   const auto fold = [](const ir::Program& p) { return fold_constants(p); };
   Passes passes(program);
 
   // All that can change rounding comes first, and does not depend on the options.
   passes.run("fold_constants", fold);
-  passes.run("factorize", factorize);
-  passes.run("lift_divisions", lift_divisions);
-  passes.run("hoist_time_invariants", hoist_time_invariants, cost_of_a_stream);
-  if (machine.has_fma) passes.run("form_multiply_adds", form_multiply_adds);
-
   const std::vector<ir::Symbol> time_loops = find_time_loops(passes.program());
   passes.run("fold_rings", fold_rings, time_loops);
+  passes.run("fuse_stencils", fuse_stencils, time_loops);
+  passes.run("hoist_time_invariants", hoist_time_invariants, cost_of_a_stream);
+  passes.run("share_shifted_parts", share_shifted_parts, cost_of_a_temporary);
+  passes.run("factorize", factorize);
+  passes.run("lift_divisions", lift_divisions);
+  if (machine.has_fma) passes.run("form_multiply_adds", form_multiply_adds);
+
   passes.run("lower_to_loops", lower_to_loops);
   passes.run("find_parallel_loops", find_parallel_loops, time_loops);
   passes.run("schedule_time_loops", schedule_time_loops, time_loops, options.tile_in_time);

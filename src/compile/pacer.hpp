@@ -1,22 +1,39 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 
 #include "ir/calls.hpp"
 #include "support/machine.hpp"
 
 namespace outboard::compile {
 
+/// Answers a running time loop: how many steps to take before asking again, and in what tiles.
+/// Tiles start from an estimate. If the run is long enough to gain by it, its first stretches try
+/// one change each, and keep those that are faster. No answer changes a bit of the result.
 class Pacer {
  public:
   Pacer(const Machine& machine, int threads) : machine_(machine), threads_(threads) {}
 
+  /// Times the stretches by the clock.
   ir::Pace operator()(const ir::TimeLoopState& loop);
+  /// The same, given how long the last stretch took.
+  ir::Pace next(const ir::TimeLoopState& loop, double seconds);
 
  private:
+  void learn(const ir::TimeLoopState& loop, double seconds_per_step);
+  [[nodiscard]] ir::Pace lasting(const ir::TimeLoopState& loop, ir::Pace tiles,
+                                 double seconds) const;
+
   const Machine& machine_;
   int threads_;
+  std::chrono::steady_clock::time_point asked_;
   ir::Pace last_;
+  ir::Pace best_;
+  double best_seconds_ = 0;  ///< For a step.
+  int stretches_ = 0;
+  std::size_t change_ = 0;  ///< The one that is on trial, or next to be.
+  bool on_trial_ = false;
 };
 
 }  // namespace outboard::compile

@@ -17,6 +17,8 @@ struct RuntimeTable {
   int (*call)(void* context, int routine, void* const* buffers, const std::int64_t* scalars);
   /// Reports a failed check.
   void (*fail)(void* context, const char* message, int count, const std::int64_t* values);
+  /// Called by the thread that began the run, between long tasks. Anything but 0 is a failure.
+  int (*poll)(void* context);
   int threads;
 };
 
@@ -39,6 +41,7 @@ typedef struct {
   void (*release)(void *context, void *memory);
   int (*call)(void *context, int routine, void *const *buffers, const int64_t *scalars);
   void (*fail)(void *context, const char *message, int count, const int64_t *values);
+  int (*poll)(void *context);
   int threads;
 } ob_runtime;
 )";

@@ -92,6 +92,14 @@ class Emitter {
     out_.line("ob_restore_mode(mode);");
   }
 
+  /// The host's code runs in the caller's floating-point mode, and new threads start in it.
+  template <class Write>
+  void in_callers_mode(const Write& write) {
+    if (flushes_) out_.line("ob_restore_mode(mode);");
+    write();
+    if (flushes_) out_.line("ob_flush_denormals();");
+  }
+
   void body(const Body& statements) {
     for (const Stmt& stmt : statements) {
       std::visit([&](const auto& kind) { write(kind); }, stmt.node().kind);
@@ -160,13 +168,12 @@ class Emitter {
 
   void write(const Call& call) {
     const std::string scalars = integers(call.scalars);
-    // The host's code runs in the caller's floating-point mode.
-    if (flushes_) out_.line("ob_restore_mode(mode);");
-    out_.line(
-        "if (runtime->call(runtime->context, {} /* {} */, (void *const[]){{{}}}, {})) goto done;",
-        static_cast<int>(call.routine), info(call.routine).name,
-        join(call.buffers, ", ", [&](const Symbol& b) { return file_.names(b); }), scalars);
-    if (flushes_) out_.line("ob_flush_denormals();");
+    in_callers_mode([&] {
+      out_.line(
+          "if (runtime->call(runtime->context, {} /* {} */, (void *const[]){{{}}}, {})) goto done;",
+          static_cast<int>(call.routine), info(call.routine).name,
+          join(call.buffers, ", ", [&](const Symbol& b) { return file_.names(b); }), scalars);
+    });
   }
 
   void write(const Store& store) {
@@ -247,10 +254,12 @@ class Emitter {
 
   template <class Write>
   void parallel_region(const std::string& worthwhile, const Write& write) {
-    out_.line("#pragma omp parallel num_threads(runtime->threads) if({})", worthwhile);
-    out_.open();
-    with_denormals_flushed(write);
-    out_.close();
+    in_callers_mode([&] {
+      out_.line("#pragma omp parallel num_threads(runtime->threads) if({})", worthwhile);
+      out_.open();
+      with_denormals_flushed(write);
+      out_.close();
+    });
   }
 
   void write_threaded(const std::vector<For>& loops) {
@@ -273,15 +282,20 @@ class Emitter {
     pipeline_ = range;
     out_.line("if ({} < {}) {{", range.begin, range.end);
     allocate("ob_progress", "progress", fmt::format("{} - {}", range.end, range.begin));
-    out_.line("int64_t next = {};", range.begin);
+    out_.line("int64_t next = {}, stopped = 0;", range.begin);
     parallel_region(fmt::format("{} - {} > 1", range.end, range.begin), [&] {
       out_.line("for (;;) {{");
+      in_callers_mode([&] {
+        out_.line("if (omp_get_thread_num() == 0 && (stopped = runtime->poll(runtime->context)))");
+        out_.line("  __atomic_store_n(&next, {}, __ATOMIC_RELAXED);", range.end);
+      });
       out_.line("const int64_t {} = __atomic_fetch_add(&next, 1, __ATOMIC_RELAXED);", range.var);
       out_.line("if ({} >= {}) break;", range.var, range.end);
       body(loop.body);
       out_.line("ob_signal(&progress[{} - {}], __INT64_MAX__);", range.var, range.begin);
       out_.close();
     });
+    out_.line("if (stopped) goto done;");
     out_.line("runtime->release(runtime->context, progress);");
     out_.close();
   }

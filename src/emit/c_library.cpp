@@ -50,6 +50,7 @@ OB_INLINE void ob_restore_mode(int64_t mode) {
 
 // A waiting thread soon yields, since the one that it waits for may need its core.
 constexpr std::string_view pipeline = R"(int sched_yield(void);
+int omp_get_thread_num(void);
 typedef struct { _Alignas(64) int64_t stage; } ob_progress;
 OB_INLINE void ob_signal(ob_progress *progress, int64_t stage) {
   __atomic_store_n(&progress->stage, stage, __ATOMIC_RELEASE);

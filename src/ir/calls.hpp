@@ -46,6 +46,8 @@ struct Host {
   std::function<Pace(const TimeLoopState&)> pace = [](const TimeLoopState& state) {
     return Pace{.steps = state.steps, .depth = 4, .front = 4, .strip = 32, .block = 1024};
   };
+  /// Called now and then within a stretch of steps, on the thread that began the run.
+  std::function<void()> poll = [] {};
 };
 
 /// A dense, one-dimensional buffer that a routine takes.

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <functional>
 #include <list>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 
@@ -258,12 +259,14 @@ class Interpreter {
   }
 
   void execute(const Map& map) {
-    std::vector<std::pair<Place, Value>> pending;
+    std::vector<std::tuple<Place, Value, std::optional<OpCode>>> pending;
     iterate(map.ranges, [&] {
-      pending.emplace_back(locate(map.store.buffer, integers(map.store.indices), false),
-                           value(map.store.value));
+      for (const Store& store : map.stores) {
+        pending.emplace_back(locate(store.buffer, integers(store.indices), false),
+                             value(store.value), store.accumulate);
+      }
     });
-    for (const auto& [place, stored] : pending) write(place, stored, map.store.accumulate);
+    for (const auto& [place, stored, accumulate] : pending) write(place, stored, accumulate);
   }
 
   void execute(const For& loop) {

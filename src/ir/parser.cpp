@@ -263,7 +263,7 @@ class Parser {
     if (head == "if") return If{expr(), body(), in_.accept("else") ? body() : Body{}};
     if (head == "while") return While{expr(), body()};
     if (head == "check") return check();
-    if (head == "map") return Map{list("(", ")", &Parser::range), store(symbol())};
+    if (head == "map") return map();
     if (head == "for") return loop();
     if (head == "call") {
       return Call{row(routine_table(), in_.word(), "a routine").routine,
@@ -292,6 +292,12 @@ class Parser {
     const auto accumulate = in_.at("=") ? std::nullopt : std::optional(op_code());
     in_.expect("=");
     return {target, std::move(place), expr(), accumulate};
+  }
+
+  Map map() {
+    Map result{list("(", ")", &Parser::range), {store(symbol())}};
+    while (in_.accept(",")) result.stores.push_back(store(symbol()));
+    return result;
   }
 
   Let let() {

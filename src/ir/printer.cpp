@@ -183,7 +183,8 @@ class Printer {
 
   void write(const Map& map) {
     const std::string ranges = join(map.ranges, ", ", [&](const Range& r) { return range(r); });
-    line("map (" + ranges + ") " + assignment(map.store));
+    const auto each = [&](const Store& store) { return assignment(store); };
+    line("map (" + ranges + ") " + join(map.stores, ", ", each));
   }
 
   void write(const For& loop) {

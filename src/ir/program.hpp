@@ -90,11 +90,11 @@ struct Store {
   std::optional<OpCode> accumulate{};  ///< Stores `old op value` instead of `value`.
 };
 
-/// An array assignment: all indices and values are evaluated, and then all stored in C order.
-/// The bounds of one range may not use the variable of another.
+/// Array assignments: all indices and values are evaluated, and then all stored, point by point in
+/// C order. The bounds of one range may not use the variable of another.
 struct Map {
   std::vector<Range> ranges;
-  Store store;
+  std::vector<Store> stores;
 };
 
 /// Running any kind of loop in order gives its result. All kinds but `serial`, `unrolled` and

@@ -32,6 +32,33 @@ Program replace_loop(Program program, const Symbol& var, const Body& replacement
   return program;
 }
 
+std::optional<Stmt> find_next(const Program& program, const Stmt& stmt) {
+  std::optional<Stmt> next;
+  const auto search = [&](const Body& body) {
+    const auto found = std::ranges::find(body, stmt);
+    if (body.end() - found > 1) next = *(found + 1);
+  };
+  search(program.body);
+  for_each_stmt(program.body, [&](const Stmt& outer) {
+    for (const Body* inner : bodies(outer)) search(*inner);
+  });
+  return next;
+}
+
+Program replace_pair(Program program, const Stmt& first, const Body& replacement) {
+  const std::function<Body(const Body&)> replace = [&](const Body& body) {
+    Body result;
+    for (auto stmt = body.begin(); stmt != body.end(); ++stmt) {
+      const bool found = *stmt == first && body.end() - stmt > 1;
+      append(result, found ? replacement : Body{map_bodies(*stmt, replace)});
+      if (found) ++stmt;
+    }
+    return result;
+  };
+  program.body = replace(program.body);
+  return program;
+}
+
 std::vector<Symbol> all_loops(const Body& body) {
   std::vector<Symbol> loops;
   for_each_stmt(body, [&](const Stmt& stmt) {

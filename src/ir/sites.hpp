@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,6 +16,11 @@ For find_loop(const Program& program, const Symbol& var);
 
 /// The program with other statements in place of a loop.
 Program replace_loop(Program program, const Symbol& var, const Body& replacement);
+
+/// The statement that follows another in its body, if any does.
+std::optional<Stmt> find_next(const Program& program, const Stmt& stmt);
+/// The program with other statements in place of `first` and the one that follows it.
+Program replace_pair(Program program, const Stmt& first, const Body& replacement);
 
 /// The variables of all loops, each before those inside it.
 std::vector<Symbol> all_loops(const Body& body);

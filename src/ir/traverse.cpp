@@ -41,7 +41,7 @@ void parts(Node& node, const Visit& visit) {
   else if constexpr (one_of<Node, While>) { each(node.condition, node.body); }
   else if constexpr (one_of<Node, Check>) { each(node.condition, node.values); }
   else if constexpr (one_of<Node, Store>) { each(node.buffer, node.indices, node.value); }
-  else if constexpr (one_of<Node, Map>) { each(node.ranges, node.store); }
+  else if constexpr (one_of<Node, Map>) { each(node.ranges, node.stores); }
   else if constexpr (one_of<Node, For>) { each(node.range, node.body); }
   else if constexpr (one_of<Node, Call>) { each(node.buffers, node.scalars); }
   else if constexpr (one_of<Node, Copy>) { each(node.target, node.source); }

@@ -40,7 +40,7 @@ std::optional<std::string> access_obstacle(const For& loop, const SymbolSet& var
   const auto [base, offset] = split_offset(indices.back());
   if (buffer.layout.alignment % loop.lanes.count != 0 || base != Expr(loop.range.var) ||
       2 * loop.lanes.count * info(buffer.symbol.type()).bytes > slack_bytes ||
-      (writes && offset != 0)) {
+      (writes && offset % loop.lanes.count != 0)) {
     return because(" is not aligned");
   }
   return std::nullopt;
@@ -74,7 +74,9 @@ std::optional<std::string> vector_obstacle(const For& loop,
     if (const auto* store = stmt.as<Store>()) {
       access(store->buffer, store->indices, true);
     } else if (const auto* hint = stmt.as<Prefetch>()) {
-      access(hint->buffer, hint->indices, false);
+      SymbolSet lets = varying;
+      lets.erase(loop.range.var);
+      if (mentions(load(hint->buffer, hint->indices), lets)) return "a prefetch differs by lane";
     } else if (stmt.as<Let>() == nullptr) {
       return "it holds more than lets and stores";
     }

@@ -183,7 +183,8 @@ class Verifier {
     demand(stage_ == Stage::array, "a map is left after the array stage");
     for (const Range& range : map.ranges) indices({range.begin, range.end});
     for (const Range& range : map.ranges) declare_index(range.var);
-    check(map.store);
+    demand(!map.stores.empty(), "a map stores nothing");
+    for (const Store& store : map.stores) check(store);
     for (const Range& range : map.ranges) variables_.erase(range.var);
   }
 

@@ -19,7 +19,7 @@ int direction(const ir::Body& maps, const ir::Symbol& time) {
   bool reads_earlier = false;
   bool reads_later = false;
   for (const ir::Stmt& map : maps) {
-    const ir::Store& store = map.as<ir::Map>()->store;
+    const ir::Store& store = map.as<ir::Map>()->stores[0];
     const auto written = level(store.indices);
     if (!written) continue;
     for (const analysis::Access& access : effects.accesses) {

@@ -73,7 +73,7 @@ class EquationLowering {
     }
     ir::Map map = finish({{row, 0, tables.count() * tables.corners_each()}}, element,
                          corner.weight * formulas_.value(equation_.rhs, at));
-    map.store.accumulate = ir::OpCode::add;
+    map.stores[0].accumulate = ir::OpCode::add;
     return map;
   }
 
@@ -198,8 +198,8 @@ class EquationLowering {
       out_.written.push_back(std::move(written));
     }
     return {std::move(ranges),
-            {element.buffer, element.indices,
-             ir::rewrite(value, [&](const ir::Expr& node) { return kept_inside(node); })}};
+            {{element.buffer, element.indices,
+              ir::rewrite(value, [&](const ir::Expr& node) { return kept_inside(node); })}}};
   }
 
   const Equation& equation_;

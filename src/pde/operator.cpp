@@ -31,6 +31,34 @@ double seconds_for(const Action& action) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+/// Calls the user's progress function, which is also their chance to stop the run.
+class Reporter {
+ public:
+  Reporter(const std::function<void(const Progress&)>& callback, std::int64_t steps)
+      : callback_(callback), steps_(steps) {}
+
+  void tell(std::int64_t done) {
+    done_ = done;
+    if (!callback_) return;
+    callback_({done, steps_});
+    told_ = std::chrono::steady_clock::now();
+  }
+  void reach(std::int64_t done) {
+    if (done > 0) tell(done);
+  }
+  /// Repeats the last news, if that was a while ago.
+  void remind() {
+    constexpr std::chrono::milliseconds patience(300);
+    if (callback_ && std::chrono::steady_clock::now() - told_ > patience) tell(done_);
+  }
+
+ private:
+  const std::function<void(const Progress&)>& callback_;
+  std::int64_t steps_;
+  std::int64_t done_ = 0;
+  std::chrono::steady_clock::time_point told_;
+};
+
 }  // namespace
 
 runtime::Kernel OperatorData::kernel(bool tile_in_time) {
@@ -70,20 +98,20 @@ Report Operator::apply(const ApplyOptions& options, const Location& where) const
       seconds_for([&] { kernel = data_->kernel(steps >= least_steps_to_tile); });
   const ir::Arguments arguments = op.parameters.arguments(run);
   const int threads = cpu::thread_count();
-  const auto tell = [&](std::int64_t done) {
-    if (options.progress) options.progress({done, steps});
-  };
+  Reporter progress(options.progress, steps);
   compile::Pacer pacer(cpu::host_machine(), threads);
-  const ir::Host host{[&](const ir::TimeLoopState& loop) {
-    if (loop.steps_done > 0) tell(loop.steps_done);
-    return pacer(loop);
-  }};
-  tell(0);
+  const ir::Host host{.pace =
+                          [&](const ir::TimeLoopState& loop) {
+                            progress.reach(loop.steps_done);
+                            return pacer(loop);
+                          },
+                      .poll = [&] { progress.remind(); }};
+  progress.tell(0);
   report.seconds = seconds_for([&] {
     kernel->run(arguments, host, threads);
     if (options.check_finite) check_finite(op, run, threads, where);
   });
-  tell(steps);
+  progress.tell(steps);
   report.gpoints_per_second =
       1e-9 * op.parameters.grid()->nodes() * static_cast<double>(steps) / report.seconds;
   if (logging(LogTopic::timing)) {

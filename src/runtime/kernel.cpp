@@ -62,6 +62,10 @@ void fail_check(void* context, const char* message, int count, const std::int64_
   });
 }
 
+int poll(void* context) {
+  return failed(context, [](const Run& run) { run.host.poll(); });
+}
+
 }  // namespace
 
 Kernel::Kernel(std::shared_ptr<const cpu::Module> module)
@@ -76,7 +80,7 @@ void Kernel::run(const ir::Arguments& arguments, const ir::Host& host, int threa
                                           : emit::Scalar{.integer = value.integer});
   }
   Run run{host};
-  const emit::RuntimeTable table{&run, allocate, release, call, fail_check, threads};
+  const emit::RuntimeTable table{&run, allocate, release, call, fail_check, poll, threads};
   if (entry_(&table, scalars.data(), arguments.buffers.data()) == 0) return;
   require(run.failure != nullptr, "a kernel failed without a reason");
   std::rethrow_exception(run.failure);

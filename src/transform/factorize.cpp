@@ -81,11 +81,22 @@ std::ptrdiff_t weights_in(const Sum& sum) {
   return std::ranges::count_if(by_weight(sum), [](const Sum& g) { return !g[0].is_unweighted(); });
 }
 
+/// The scalars that every term has to the same power.
+Powers common_scalars(const Sum& sum) {
+  Powers common = sum[0].scalars;
+  for (const Term& term : sum) {
+    std::erase_if(common, [&](const auto& power) {
+      return std::ranges::find(term.scalars, power) == term.scalars.end();
+    });
+  }
+  return common;
+}
+
 class Factorizer {
  public:
-  Factorizer(const Program& program, const Expr& root) : uses_(count_uses({&root, 1})) {
+  Factorizer(const Program& program, std::span<const Expr> roots) : uses_(count_uses(roots)) {
     const SymbolSet parameters(program.scalars.begin(), program.scalars.end());
-    for_each_node(root, [&](const Expr& node) {
+    for_each_node(roots, [&](const Expr& node) {
       const auto* var = node.as<Var>();
       const auto varies = [&](const Expr& child) { return varying_.contains(child); };
       if (node.node().reads_memory || (var != nullptr && !parameters.contains(var->symbol)) ||
@@ -123,7 +134,9 @@ class Factorizer {
     if (sum.empty()) return {0};
     if (sum.size() == 1) return sum[0];
     if (!varies(sum)) return atom(build(sum, Type::f64), false);
-    const Term weight = by_weight(sum).size() == 1 ? sum[0].weight() : Term{};
+    const Term weight = by_weight(sum).size() == 1 ? sum[0].weight()
+                        : shared                   ? Term{}
+                                                   : Term{.scalars = common_scalars(sum)};
     const Sum rest = scaled(sum, inverse(weight));
     return weight * atom(build(rest, type), true, shared ? Sum{} : rest);
   }
@@ -320,8 +333,9 @@ class Factorizer {
 
 Program factorize(Program program) {
   if (program.arithmetic != Arithmetic::real) return program;
-  program.body = map_expressions(program.body, [&](const Expr& expr) {
-    return is_real(expr.type()) ? Factorizer(program, expr).simplified(expr) : expr;
+  program.body = rewrite(program.body, [&](const Stmt& stmt) -> Body {
+    Factorizer factorizer(program, expressions(stmt));
+    return {map_expressions(stmt, [&](const Expr& root) { return factorizer.simplified(root); })};
   });
   return program;
 }

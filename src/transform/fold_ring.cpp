@@ -19,13 +19,13 @@ std::vector<Access> accesses_to(const Symbol& buffer, const Body& body) {
 }
 
 bool assigns_whole_level(const Map* map, const Buffer& ring) {
-  if (map == nullptr || map->store.buffer != ring.symbol || map->store.accumulate ||
+  if (map == nullptr || map->stores.size() != 1 || map->stores[0].accumulate ||
       map->ranges.size() + 1 != ring.shape.size()) {
     return false;
   }
   for (std::size_t axis = 1; axis < ring.shape.size(); ++axis) {
     const auto& [var, begin, end] = map->ranges[axis - 1];
-    if (map->store.indices[axis] != Expr(var) || begin != Expr(0) || end != ring.shape[axis]) {
+    if (map->stores[0].indices[axis] != Expr(var) || begin != Expr(0) || end != ring.shape[axis]) {
       return false;
     }
   }
@@ -34,7 +34,7 @@ bool assigns_whole_level(const Map* map, const Buffer& ring) {
 
 /// `update` is the position of the map that assigns the new level.
 std::optional<Refusal> check_step(const For& loop, std::size_t update, const Buffer& ring) {
-  const Store& store = loop.body[update].as<Map>()->store;
+  const Store& store = loop.body[update].as<Map>()->stores[0];
   const std::string write = accesses_to(ring.symbol, {loop.body[update]}).back().str();
   for (std::size_t i = 0; i < loop.body.size(); ++i) {
     for (const Access& access : accesses_to(ring.symbol, {loop.body[i]})) {
@@ -78,7 +78,7 @@ Outcome<Program> fold_ring(Program program, const Symbol& buffer, const Symbol& 
   if (update == loop.body.end() || !assigns_whole_level(update->as<Map>(), *ring)) {
     return refuse("a step does not begin by assigning a whole level of {}", buffer.name());
   }
-  const auto [base, ahead] = split_offset(update->as<Map>()->store.indices[0]);
+  const auto [base, ahead] = split_offset(update->as<Map>()->stores[0].indices[0]);
   if (base != Expr(time)) return refuse("the levels of {} do not rise step by step", buffer.name());
   if (auto refusal = check_step(loop, update - loop.body.begin(), *ring)) return *refusal;
 

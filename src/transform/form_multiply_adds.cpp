@@ -8,10 +8,11 @@ namespace {
 
 using namespace ir;
 
-Expr fuse_products(const Expr& root) {
-  const auto uses = count_uses({&root, 1});
+Body fuse_products(const Stmt& stmt) {
+  const std::vector<Expr> roots = expressions(stmt);
+  const auto uses = count_uses(roots);
   Substitution fused;
-  for_each_node(root, [&](const Expr& node) {
+  for_each_node(roots, [&](const Expr& node) {
     std::vector<Expr> in = children(node);
     const auto lone_product = [&](std::size_t i) {
       return in[i].operands_of(OpCode::mul) != nullptr && uses.at(in[i]) == 1;
@@ -30,13 +31,13 @@ Expr fuse_products(const Expr& root) {
     fused.emplace(node, op(OpCode::fma, {right && !adds ? -factors[0] : factors[0], factors[1],
                                          left && !adds ? -other : other}));
   });
-  return fused.at(root);
+  return {map_expressions(stmt, [&](const Expr& root) { return fused.at(root); })};
 }
 
 }  // namespace
 
 Program form_multiply_adds(Program program) {
-  program.body = map_expressions(program.body, fuse_products);
+  program.body = rewrite(program.body, fuse_products);
   return program;
 }
 

@@ -1,180 +1,154 @@
 #include "transform/hoist_time_invariants.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "analysis/cost.hpp"
 #include "analysis/effects.hpp"
 #include "ir/build.hpp"
+#include "transform/tables.hpp"
 
 namespace outboard::transform {
 namespace {
 
 using namespace ir;
 
-/// A formula's values over a box, which grows to cover every shift at which it is used.
-struct Table {
-  Symbol buffer;
-  Expr formula;
-  std::vector<Range> ranges;  ///< Unshifted, in the formula's own variables.
-  std::vector<std::int64_t> lowest;
-  std::vector<std::int64_t> highest;
-  Expr needed;  ///< Whether any map that uses it has an iteration.
+/// How often a value changes, from least to most.
+enum class Varies : std::uint8_t { never, in_space, in_time };
 
-  /// Added to a variable to give an index. Where possible it keeps the variable's alignment.
-  [[nodiscard]] Expr bias(std::size_t axis) const {
-    const Expr first = ranges[axis].begin + lowest[axis];
-    return first.as_integer() ? ceil_div(-first, 16) * 16 : -first;
-  }
-};
-
-struct Use {
-  Expr node;
-  std::size_t table;
-  std::vector<Expr> place;
-};
-
-/// The offset at which the formula's first load uses each variable. All are zero unless every
-/// index is a variable plus a constant, as only then are the places between two shifts in bounds.
-std::vector<std::int64_t> shift_of(const Expr& formula, const std::vector<Range>& ranges) {
-  std::unordered_map<Expr, std::int64_t> first;
-  bool plain = true;
-  for_each_node(formula, [&](const Expr& node) {
-    if (node.as<Load>() == nullptr) return;
-    for (const Expr& index : node.as<Load>()->indices) {
-      const auto [base, offset] = split_offset(index);
-      plain &= children(base).empty();
-      first.emplace(base, offset);
-    }
-  });
-  std::vector<std::int64_t> shift;
-  for (const Range& range : ranges) shift.push_back(plain ? first[range.var] : 0);
-  return shift;
-}
-
-class Hoister {
+/// The time-invariant parts of one map.
+class Invariants {
  public:
-  Hoister(const For& loop, std::int64_t least_cost)
-      : loop_(loop), least_cost_(least_cost), changing_(analysis::effects(loop.body).written()) {
-    changing_.insert(loop.range.var);
-    for (const Stmt& stmt : loop.body) {
-      if (stmt.as<Map>() == nullptr) changing_.merge(declared_in({stmt}));
-    }
+  Invariants(const Map& map, const SymbolSet& changing, std::int64_t least_cost)
+      : changing_(changing), least_cost_(std::max<std::int64_t>(least_cost, 1)) {
+    for (const Range& range : map.ranges) vars_.insert(range.var);
   }
 
-  Body run() {
-    std::vector<std::vector<Use>> uses;
-    for (const Stmt& stmt : loop_.body) uses.push_back(find_uses(stmt.as<Map>()));
-    For rewritten = loop_;
-    for (std::size_t i = 0; i < uses.size(); ++i) {
-      Substitution loads;
-      for (const Use& use : uses[i]) loads.emplace(use.node, element(use));
-      rewritten.body[i] = substitute(Body{loop_.body[i]}, loads)[0];
+  Varies varies(const Expr& node) {
+    if (const auto found = varies_.find(node); found != varies_.end()) return found->second;
+    Varies most = Varies::never;
+    if (const auto* var = node.as<Var>()) {
+      most = vars_.contains(var->symbol) ? Varies::in_space : most;
+      most = changing_.contains(var->symbol) ? Varies::in_time : most;
+    } else if (const auto* read = node.as<Load>()) {
+      most = changing_.contains(read->buffer) ? Varies::in_time : Varies::in_space;
+    } else if (node.as<Reduce>() != nullptr) {
+      most = Varies::in_time;
     }
-    Body result;
-    for (const Table& table : tables_) append(result, compute(table));
-    result.emplace_back(std::move(rewritten));
-    return result;
+    for (const Expr& child : children(node)) most = std::max(most, varies(child));
+    return varies_[node] = most;
   }
 
- private:
-  std::vector<Use> find_uses(const Map* map) {
-    std::vector<Use> uses;
-    const auto changes = [&](const Expr& e) {
-      return e.node().reads_memory || mentions(e, changing_);
+  /// `u * sin(a) * 2 * cos(b)` becomes `2 * (sin(a) * cos(b) * u)`: one array then holds both.
+  Stmt with_factors_gathered(const Stmt& map) {
+    const auto uses = count_uses(expressions(map));
+    Substitution done;
+    const ExprFunction gather = [&](const Expr& node) {
+      if (varies(node) != Varies::in_time || !is_real(node.type())) return node;
+      if (const auto found = done.find(node); found != done.end()) return found->second;
+      std::array<std::optional<Expr>, 3> products;
+      std::vector<Expr> factors;
+      if (node.operands_of(OpCode::mul) != nullptr) add_factors(node, uses, factors);
+      for (const Expr& factor : factors) {
+        std::optional<Expr>& product = products[static_cast<std::size_t>(varies(factor))];
+        product = product ? *product * gather(factor) : gather(factor);
+      }
+      const auto& [scalar, fixed, moving] = products;
+      if (fixed && moving && worth_keeping(*fixed)) {
+        const Expr product = *fixed * *moving;
+        return done.emplace(node, scalar ? *scalar * product : product).first->second;
+      }
+      std::vector<Expr> parts = children(node);
+      for (Expr& part : parts) part = gather(part);
+      return done.emplace(node, with_children(node, std::move(parts))).first->second;
     };
-    const auto moves = [&](const Range& range) {
-      return changes(range.begin) || changes(range.end);
-    };
-    if (map == nullptr || std::ranges::any_of(map->ranges, moves)) return uses;
+    return map_expressions(map, gather);
+  }
+
+  /// The largest that are worth an array.
+  std::vector<Expr> parts(const Map& map) {
+    std::vector<Expr> found;
     std::unordered_set<Expr> seen;
-    std::vector<Expr> pending{map->store.value};
+    std::vector<Expr> pending;
+    for (const Store& store : map.stores) pending.push_back(store.value);
     while (!pending.empty()) {
       const Expr node = pending.back();
       pending.pop_back();
       if (node.as<Op>() == nullptr || !is_real(node.type()) || !seen.insert(node).second) continue;
-      if (mentions(node, changing_)) {
+      if (varies(node) == Varies::in_time) {
         for (const Expr& child : children(node)) pending.push_back(child);
-      } else if (worth_keeping(node, *map)) {
-        uses.push_back(add_use(node, *map));
+      } else if (worth_keeping(node)) {
+        found.push_back(node);
       }
     }
-    return uses;
+    return found;
+  }
+
+ private:
+  /// A shared product that changes stays whole, so that it is still computed once.
+  void add_factors(const Expr& product, const std::unordered_map<Expr, int>& uses,
+                   std::vector<Expr>& factors) {
+    constexpr std::size_t most_factors = 16;
+    for (const Expr& factor : children(product)) {
+      const bool splits = varies(factor) == Varies::in_time ? uses.at(factor) == 1
+                                                            : varies(factor) == Varies::in_space;
+      if (factor.operands_of(OpCode::mul) != nullptr && splits && factors.size() < most_factors) {
+        add_factors(factor, uses, factors);
+      } else {
+        factors.push_back(factor);
+      }
+    }
   }
 
   /// Scalars cost nothing here, since they leave the loop anyway.
-  [[nodiscard]] bool worth_keeping(const Expr& formula, const Map& map) const {
-    SymbolSet vars;
-    for (const Range& range : map.ranges) vars.insert(range.var);
-    bool reduces = false;
-    const Expr varying = rewrite(formula, [&](const Expr& node) {
-      reduces |= node.as<Reduce>() != nullptr;
-      const bool scalar =
-          is_real(node.type()) && !node.node().reads_memory && !mentions(node, vars);
-      return scalar ? real(1, node.type()) : node;
+  bool worth_keeping(const Expr& formula) {
+    std::int64_t cost = 0;
+    for_each_node(formula, [&](const Expr& node) {
+      if (varies(node) != Varies::never) cost += analysis::own_cost(node);
     });
-    return !reduces &&
-           analysis::arithmetic_cost({&varying, 1}) >= std::max<std::int64_t>(least_cost_, 1);
+    return cost >= least_cost_;
   }
 
-  Use add_use(const Expr& node, const Map& map) {
-    std::vector<Range> used;
-    Expr needed = less(loop_.range.begin, loop_.range.end);
-    for (const Range& range : map.ranges) {
-      needed = needed && less(range.begin, range.end);
-      if (mentions(node, {range.var})) used.push_back(range);
-    }
-    const std::vector<std::int64_t> shift = shift_of(node, used);
-    Use use{node, 0, {}};
-    Substitution unshifted;
-    for (std::size_t axis = 0; axis < used.size(); ++axis) {
-      if (axis == vars_.size()) vars_.push_back(used[axis].var.twin());
-      use.place.push_back(used[axis].var + shift[axis]);
-      unshifted.emplace(used[axis].var, vars_[axis] - shift[axis]);
-      used[axis].var = vars_[axis];
-    }
-    const Expr formula = substitute(node, unshifted);
-    const auto same = [&](const Table& table) {
-      return table.formula == formula && table.ranges == used && table.needed == needed;
-    };
-    use.table = std::ranges::find_if(tables_, same) - tables_.begin();
-    if (use.table == tables_.size()) {
-      tables_.push_back({Symbol("invariant", node.type()), formula, used, shift, shift, needed});
-    }
-    Table& table = tables_[use.table];
-    for (std::size_t axis = 0; axis < used.size(); ++axis) {
-      table.lowest[axis] = std::min(table.lowest[axis], shift[axis]);
-      table.highest[axis] = std::max(table.highest[axis], shift[axis]);
-    }
-    return use;
-  }
-
-  [[nodiscard]] Expr element(const Use& use) const {
-    std::vector<Expr> indices = use.place;
-    for (std::size_t axis = 0; axis < indices.size(); ++axis) {
-      indices[axis] = indices[axis] + tables_[use.table].bias(axis);
-    }
-    return load(tables_[use.table].buffer, std::move(indices));
-  }
-
-  static Body compute(const Table& table) {
-    Map map{{}, {table.buffer, {}, table.formula}};
-    std::vector<Expr> shape;
-    for (std::size_t axis = 0; axis < table.ranges.size(); ++axis) {
-      const auto& [var, begin, end] = table.ranges[axis];
-      map.ranges.push_back({var, begin + table.lowest[axis], end + table.highest[axis]});
-      map.store.indices.push_back(var + table.bias(axis));
-      shape.push_back(map.ranges.back().end + table.bias(axis));
-    }
-    return {Alloc{aligned_buffer(table.buffer, shape)}, If{table.needed, duplicate({map})}};
-  }
-
-  const For& loop_;
+  const SymbolSet& changing_;
   std::int64_t least_cost_;
-  SymbolSet changing_;
-  std::vector<Symbol> vars_;
-  std::vector<Table> tables_;
+  SymbolSet vars_;
+  std::unordered_map<Expr, Varies> varies_;
 };
+
+Body hoist(For loop, Arithmetic arithmetic, std::int64_t least_cost) {
+  SymbolSet changing = analysis::effects(loop.body).written();
+  changing.insert(loop.range.var);
+  for (const Stmt& stmt : loop.body) {
+    if (stmt.as<Map>() == nullptr) changing.merge(declared_in({stmt}));
+  }
+  Tables tables("invariant");
+  std::vector<std::unordered_map<Expr, std::size_t>> uses;
+  for (Stmt& stmt : loop.body) {
+    uses.emplace_back();
+    if (stmt.as<Map>() == nullptr) continue;
+    const std::vector<Range> ranges = stmt.as<Map>()->ranges;
+    Invariants invariants(*stmt.as<Map>(), changing, least_cost);
+    const auto moves = [&](const Range& range) {
+      return std::max(invariants.varies(range.begin), invariants.varies(range.end)) !=
+             Varies::never;
+    };
+    if (std::ranges::any_of(ranges, moves)) continue;
+    if (arithmetic == Arithmetic::real) stmt = invariants.with_factors_gathered(stmt);
+    for (const Expr& part : invariants.parts(*stmt.as<Map>())) {
+      uses.back()[part] = tables.add(part, ranges, less(loop.range.begin, loop.range.end));
+    }
+  }
+  for (std::size_t i = 0; i < uses.size(); ++i) {
+    Substitution loads;
+    for (const auto& [part, use] : uses[i]) loads.emplace(part, tables.element(use));
+    loop.body[i] = substitute(Body{loop.body[i]}, loads)[0];
+  }
+  Body result = tables.allocations();
+  append(result, tables.computations());
+  result.emplace_back(std::move(loop));
+  return result;
+}
 
 }  // namespace
 
@@ -182,7 +156,7 @@ Program hoist_time_invariants(Program program, std::int64_t least_cost) {
   Body body;
   for (const Stmt& stmt : program.body) {
     const auto* loop = stmt.as<For>();
-    append(body, loop != nullptr ? Hoister(*loop, least_cost).run() : Body{stmt});
+    append(body, loop != nullptr ? hoist(*loop, program.arithmetic, least_cost) : Body{stmt});
   }
   program.body = std::move(body);
   return program;

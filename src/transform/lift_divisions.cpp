@@ -13,12 +13,13 @@ Program lift_divisions(Program program) {
     const auto* map = stmt.as<Map>();
     if (map == nullptr || map->ranges.empty()) return {stmt};
     const SymbolSet row{map->ranges.back().var};
-    Map lifted = *map;
-    lifted.store.value = rewrite(map->store.value, [&](const Expr& node) {
+    const ExprFunction lift = [&](const Expr& node) {
       const auto* in = node.operands_of(OpCode::div);
       if (in == nullptr || mentions((*in)[1], row) || !mentions((*in)[0], row)) return node;
       return (*in)[0] * (real(1, node.type()) / (*in)[1]);
-    });
+    };
+    Map lifted = *map;
+    for (Store& store : lifted.stores) store.value = rewrite(store.value, lift);
     return {lifted};
   });
   return program;

@@ -27,22 +27,43 @@ Expr snapshot(const Expr& value, Body& before) {
   return name;
 }
 
-bool reads_other_points(const Program& program, const Stmt& stmt) {
+/// The buffers of which a point of the map reads what another point writes.
+SymbolSet read_at_other_points(const Program& program, const Stmt& stmt) {
   const Map& map = *stmt.as<Map>();
   std::vector<analysis::Access> reads = analysis::effects({stmt}).accesses;
-  const analysis::Access write = reads.back();
+  const std::vector writes(reads.end() - std::ssize(map.stores), reads.end());
   // What the bounds read is not repeated over the points: it is read before the loops begin.
   std::erase_if(reads, [&](const analysis::Access& read) {
-    return read.writes || read.buffer != write.buffer || read.loops.empty() || map.ranges.empty() ||
-           read.loops[0] != map.ranges[0].var;
+    return read.writes || std::ranges::count(map.stores, read.buffer, &Store::buffer) == 0 ||
+           read.loops.empty() || map.ranges.empty() || read.loops[0] != map.ranges[0].var;
   });
-  if (reads.empty()) return false;
+  SymbolSet buffers;
+  if (reads.empty()) return buffers;
   const analysis::Dependences dependences(program, stmt);
   Expr apart = boolean(false);
   for (const Range& range : map.ranges) {
     apart = apart || unequal(range.var, dependences.second(range.var));
   }
-  return dependences.find({&write, 1}, reads, apart).has_value();
+  for (const analysis::Access& write : writes) {
+    if (dependences.find({&write, 1}, reads, apart)) buffers.insert(write.buffer);
+  }
+  return buffers;
+}
+
+/// One point's stores, with all that they read evaluated before the first of them.
+Body at_once(std::vector<Store> stores) {
+  Body body;
+  if (stores.size() == 1) return {stores[0]};
+  SymbolSet written;
+  for (const Store& store : stores) written.insert(store.buffer);
+  for (Store& store : stores) {
+    for (Expr& index : store.indices) {
+      if (mentions(index, written)) index = snapshot(index, body);
+    }
+    store.value = snapshot(store.value, body);
+  }
+  body.insert(body.end(), stores.begin(), stores.end());
+  return body;
 }
 
 /// The loop as a serial one, without whatever synchronised its iterations.
@@ -89,16 +110,18 @@ class MapLowerer {
     for (Range& range : map.ranges) {
       range = {range.var, snapshot(range.begin, result), snapshot(range.end, result)};
     }
-    if (reads_other_points(program_, stmt)) {
+    if (const SymbolSet unsafe = read_at_other_points(program_, stmt); !unsafe.empty()) {
       Body staging;
       const auto stage = [&](Expr& part) {
-        if (mentions(part, {map.store.buffer})) part = staged(part, map.ranges, result, staging);
+        if (mentions(part, unsafe)) part = staged(part, map.ranges, result, staging);
       };
-      std::ranges::for_each(map.store.indices, stage);
-      stage(map.store.value);
+      for (Store& store : map.stores) {
+        std::ranges::for_each(store.indices, stage);
+        stage(store.value);
+      }
       append(result, duplicate(loops_over(map.ranges, staging)));
     }
-    append(result, loops_over(map.ranges, {map.store}));
+    append(result, loops_over(map.ranges, at_once(map.stores)));
     return result;
   }
 

@@ -7,36 +7,63 @@
 #include "ir/sites.hpp"
 
 namespace outboard::transform {
+namespace {
 
 using namespace ir;
 
-Outcome<Program> prefetch_rows(const Program& program, const Symbol& rows) {
-  const std::vector<For> loops = perfect_nest(find_loop(program, rows));
-  if (loops.size() != 2 || loops[1].kind != LoopKind::vector) {
-    return refuse("loop {} does not hold just a vector loop", rows.name());
-  }
-  const Symbol& column = loops[1].range.var;
-  const SymbolSet locals = declared_in(loops[1].body);
-  std::vector<Expr> touched;
-  for (analysis::Access access : analysis::effects(loops[1].body).accesses) {
-    if (access.indices.empty() || split_offset(access.indices.back()).base != Expr(column))
-      continue;
-    access.indices.back() = column;
+constexpr int longest_short_row = 128;
+constexpr int bytes_ahead = 256;
+
+/// The rows that a vector loop reads, each as the load of its current column.
+std::vector<Expr> rows_read(const For& loop) {
+  const SymbolSet locals = declared_in(loop.body);
+  std::vector<Expr> rows;
+  for (analysis::Access access : analysis::effects(loop.body).accesses) {
+    if (!access.reads || access.indices.empty()) continue;
+    const auto [base, offset] = split_offset(access.indices.back());
+    const auto loads = [](const Expr& index) { return index.node().reads_memory; };
+    if (base != Expr(loop.range.var) || std::ranges::any_of(access.indices, loads)) continue;
+    access.indices.back() = base;
     const Expr row = load(access.buffer, access.indices);
-    const auto reads = [](const Expr& index) { return index.node().reads_memory; };
-    if (!mentions(row, locals) && std::ranges::none_of(access.indices, reads))
-      touched.push_back(row);
+    if (!mentions(row, locals) && std::ranges::count(rows, row) == 0) rows.push_back(row);
   }
-  std::unordered_set<Expr> covered(touched.begin(), touched.end());
+  return rows;
+}
+
+}  // namespace
+
+Outcome<Program> prefetch_rows(const Program& program, const Symbol& planes) {
+  const std::vector<For> loops = perfect_nest(find_loop(program, planes));
+  if (loops.size() != 3 || loops[2].kind != LoopKind::vector) {
+    return refuse("loop {} does not hold just a loop over rows and a vector loop", planes.name());
+  }
+  const Range& rows = loops[1].range;
+  const Range& columns = loops[2].range;
+  const Expr width = columns.end - columns.begin;
+  if (width.node().reads_memory || (rows.end - rows.begin).node().reads_memory) {
+    return refuse("the loops in loop {} have loaded bounds", planes.name());
+  }
+  // After the last short row comes the first again, one tile further along.
+  const Expr is_short = at_most(width, longest_short_row);
+  const Expr is_last = at_most(rows.end, rows.var + loops[1].step);
+  const Expr next_row = select(is_last, rows.begin, rows.var + loops[1].step);
+
+  const std::vector<Expr> read = rows_read(loops[2]);
   Body body;
-  for (const Expr& row : touched) {
-    const Expr next = substitute(row, {{rows, rows + loops[0].step}});
-    if (covered.insert(next).second) {
-      body.emplace_back(Prefetch{next.as<Load>()->buffer, next.as<Load>()->indices});
-    }
+  for (const Expr& row : read) {
+    const auto is_new_to = [&](const For& loop) {
+      const Expr next = substitute(row, {{loop.range.var, loop.range.var + loop.step}});
+      return std::ranges::count(read, next) == 0;
+    };
+    if (!is_new_to(loops[0]) || !is_new_to(loops[1])) continue;
+    const Expr lead =
+        select(is_short, select(is_last, width, 0), bytes_ahead / info(row.type()).bytes);
+    const Expr ahead = substitute(
+        row, {{rows.var, select(is_short, next_row, rows.var)}, {columns.var, columns.var + lead}});
+    body.emplace_back(Prefetch{ahead.as<Load>()->buffer, ahead.as<Load>()->indices});
   }
-  append(body, loops[1].body);
-  return replace_loop(program, rows, nest(loops, body));
+  append(body, loops[2].body);
+  return replace_loop(program, planes, nest(loops, body));
 }
 
 }  // namespace outboard::transform

@@ -5,8 +5,9 @@
 
 namespace outboard::transform {
 
-/// In the vector loop that is the only statement of `rows`, prefetches the same columns of each
-/// row that the next iteration of `rows` will be the first to touch. Keeps the stage.
-Outcome<ir::Program> prefetch_rows(const ir::Program& program, const ir::Symbol& rows);
+/// Takes three nested loops over planes, rows and vectors. Prefetches each row that neither the
+/// plane nor the row before has read: a few cache lines ahead where rows are long, and a whole row
+/// ahead where they are too short for that. Keeps the stage.
+Outcome<ir::Program> prefetch_rows(const ir::Program& program, const ir::Symbol& planes);
 
 }  // namespace outboard::transform

@@ -17,6 +17,15 @@ struct Sweep {
   std::vector<analysis::Access> accesses;
 };
 
+/// The loop that a statement is, or that it runs only on a condition that loads nothing.
+const For* sweep_in(const Stmt& stmt) {
+  const auto* branch = stmt.as<If>();
+  if (branch == nullptr) return stmt.as<For>();
+  const bool plain = branch->then.size() == 1 && branch->otherwise.empty() &&
+                     !branch->condition.node().reads_memory;
+  return plain ? sweep_in(branch->then[0]) : nullptr;
+}
+
 bool holds_threads(const Body& body) {
   bool found = false;
   for_each_stmt(body, [&](const Stmt& stmt) {
@@ -35,7 +44,7 @@ Outcome<std::vector<Sweep>> find_sweeps(const For& steps, std::size_t axes) {
   }
   std::vector<Sweep> sweeps;
   for (const Stmt& stmt : steps.body) {
-    const auto* loop = stmt.as<For>();
+    const For* loop = sweep_in(stmt);
     std::vector<For> box = loop != nullptr ? parallel_box(*loop) : std::vector<For>{};
     const auto moves = [&](const For& axis) {
       return mentions(axis.range.begin, {time}) || mentions(axis.range.end, {time});
@@ -118,13 +127,16 @@ Body clipped_sweeps(const For& steps, const Skewing& skewing, const std::vector<
         tiles[axis].begin + numbers[axis] * tiles[axis].size - skewing.axes[axis].skew * steps_in));
   }
   for (std::size_t sweep = 0; sweep < steps.body.size(); ++sweep) {
-    std::vector<For> loops = perfect_nest(*steps.body[sweep].as<For>());
+    std::vector<For> loops = perfect_nest(*sweep_in(steps.body[sweep]));
     for (std::size_t axis = 0; axis < tiles.size(); ++axis) {
       const Expr first = corner[axis] - skewing.axes[axis].shifts[sweep];
       Range& range = loops[axis].range;
       range = {range.var, max(range.begin, first), min(range.end, first + tiles[axis].size)};
     }
-    append(body, nest(loops, loops.back().body));
+    append(body, rewrite({steps.body[sweep]}, [&](const Stmt& stmt) {
+             const bool is_sweep = stmt.as<For>() == sweep_in(steps.body[sweep]);
+             return is_sweep ? nest(loops, loops.back().body) : Body{stmt};
+           }));
   }
   return body;
 }

@@ -10,8 +10,8 @@
 namespace outboard::transform {
 
 /// Proof that a time loop can be tiled. Each statement of the loop is a sweep: a box of parallel
-/// loops. With each sweep's points moved along by its shift, and each step's by the skew, no
-/// dependence runs backwards along a tiled axis.
+/// loops, perhaps under a condition. With each sweep's points moved along by its shift, and each
+/// step's by the skew, no dependence runs backwards along a tiled axis.
 struct Skewing {
   struct Axis {
     std::int64_t skew = 0;

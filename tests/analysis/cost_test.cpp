@@ -10,7 +10,7 @@ TEST(Cost, CountsRealArithmeticOnceAndEachAccess) {
   const ir::Program program = test::well_formed(R"(program array ieee buffer a: f32[9] do {
     map (i in 0..4) a[i] = (a[2 * i + 1] + a[i]) / (a[2 * i + 1] + a[i]) })");
   const int arithmetic = 1 + info(ir::OpCode::div).cost;
-  EXPECT_EQ(arithmetic_cost({&program.body[0].as<ir::Map>()->store.value, 1}), arithmetic);
+  EXPECT_EQ(arithmetic_cost({&program.body[0].as<ir::Map>()->stores[0].value, 1}), arithmetic);
   EXPECT_EQ(statement_cost(program.body), arithmetic + 3);
 }
 

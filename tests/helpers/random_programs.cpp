@@ -167,9 +167,23 @@ class Generator {
                        ", neg(", part(), "))"});
       case 5:
         return fmt::format("({0}) + {1} * ({0})", part(), type_ == "i64" ? "2" : type_ + "(2)");
+      case 6: return shifted_copies();
       case 9: return reduction(depth);
       default: return concat({"(", part(), choose_.among({" + ", " - "}), part(), ")"});
     }
+  }
+
+  /// The difference of one formula between two neighbours.
+  Text shifted_copies() {
+    const Text start = any_field();
+    if (start == avoided_ || reach_ == 0) return field_read();
+    const int axis = choose_.between(0, rank_ - 1);
+    const auto at = [&](int offset) {
+      Texts index = vars_;
+      index[axis] = plus(index[axis], offset);
+      return fmt::format("abs({0}{1}] * c[{1}])", start, concat(index, ", "));
+    };
+    return concat({"(", at(reach_), " - ", at(-1), ")"});
   }
 
   Text reduction(int depth) {
@@ -199,7 +213,7 @@ class Generator {
   }
 
   Text map() {
-    const Text over = concat(ranges(choose_.percent(30)), ", ");
+    const Text over = concat(ranges(choose_.percent(40)), ", ");
     const Text target = any_field();
     avoided_ = sweeps_only_ || choose_.percent(50) ? target : "";
     return concat({"map (", over, ") ", assignment(target + here() + "]")});

@@ -93,7 +93,7 @@ TEST(Kernel, FlushesDenormalsOnlyInRealArithmetic) {
   EXPECT_THAT(halves("ieee"), Each(0x1p-127));
 }
 
-TEST(Kernel, DISABLED_ThreadsThatItStartsDoNotGoOnFlushing) {
+TEST(Kernel, ThreadsThatItStartsDoNotGoOnFlushing) {
   // A new thread has no OpenMP workers yet, and they inherit the mode that it has when they start.
   std::thread([] {
     EXPECT_THAT(halves("real"), Each(0));

@@ -10,15 +10,19 @@ using namespace test;
 using testing::HasSubstr;
 
 Program program_of(const char* kind) {
-  return well_formed(fmt::format(R"(program loop ieee buffer a: f32[4, 8] buffer b: f32[5, 8] do {{
-    for x in 0..4 {{ for y in 0..8 {} {{ a[x, y] = b[x, y] + b[x + 1, y] }} }} }})",
+  return well_formed(fmt::format(R"(program loop ieee
+    buffer a: f32[4, 3, 8] buffer b: f32[5, 4, 8] buffer c: f32[4, 3, 8] do {{
+    for x in 0..4 {{ for y in 0..3 {{ for z in 0..8 {} {{
+      a[x, y, z] = b[x, y, z] + b[x + 1, y, z] + b[x, y + 1, z] * c[x, y, z] }} }} }} }})",
                                  kind));
 }
 
-TEST(PrefetchRows, AddsHintsAndChangesNothing) {
+TEST(PrefetchRows, HintsOnlyAtRowsThatAreNew) {
   const Program before = program_of("vector 4");
   const Program after = *prefetch_rows(before, named(before, "x"));
-  EXPECT_GT(occurrences(after, "prefetch"), 0);
+  EXPECT_EQ(occurrences(after, "prefetch b[x + 1,"), 1);
+  EXPECT_EQ(occurrences(after, "prefetch c["), 1);
+  EXPECT_EQ(occurrences(after, "prefetch"), 3);
   EXPECT_TRUE(keeps_values(before, after, {}));
   EXPECT_TRUE(compiles_faithfully(after, {}));
 }

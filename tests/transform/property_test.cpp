@@ -19,6 +19,7 @@
 #include "transform/fold_constants.hpp"
 #include "transform/fold_ring.hpp"
 #include "transform/form_multiply_adds.hpp"
+#include "transform/fuse_maps.hpp"
 #include "transform/hoist_invariants.hpp"
 #include "transform/hoist_time_invariants.hpp"
 #include "transform/interchange.hpp"
@@ -28,6 +29,8 @@
 #include "transform/parallelize.hpp"
 #include "transform/place_on_host.hpp"
 #include "transform/prefetch_rows.hpp"
+#include "transform/share_shifted_parts.hpp"
+#include "transform/swap_statements.hpp"
 #include "transform/tile.hpp"
 #include "transform/tile_in_time.hpp"
 #include "transform/unroll_and_jam.hpp"
@@ -129,15 +132,28 @@ class Trial {
     const std::vector<Symbol> loops = all_loops(program_.body);
     if (loops.empty()) return;
     const Symbol loop = choose_.among(loops);
-    switch (choose_.between(0, 7)) {
+    switch (choose_.between(0, 11)) {
       case 0:
       case 1: return apply("fold_ring", fold_ring(program_, named(program_, "u"), loops[0]));
       case 2: return apply("lift_divisions", lift_divisions(program_), rounding);
       case 3:
         return apply("hoist_time_invariants",
-                     hoist_time_invariants(program_, choose_.among({1, 50})));
+                     hoist_time_invariants(program_, choose_.among({1, 50})),
+                     program_.arithmetic == Arithmetic::ieee ? 0 : rounding);
       case 4: return apply_to(loop, "parallelize", parallelize(program_, loop));
       case 5: return reorder(loop);
+      case 6: return apply("share_shifted_parts", share_shifted_parts(program_, 1));
+      case 7:
+      case 8:
+        for (const Stmt& stmt : find_loop(program_, loops[0]).body) {
+          if (const auto fused = fuse_maps(program_, stmt)) return apply("fuse_maps", fused);
+        }
+        return;
+      case 9:
+        if (const Body steps = find_loop(program_, loops[0]).body; !steps.empty()) {
+          apply("swap_statements", swap_statements(program_, choose_.among(steps)));
+        }
+        return;
       default: return rewrite_expressions();
     }
   }
@@ -181,9 +197,9 @@ class Trial {
     const Symbol& columns = loops.back().range.var;
     const VectorUnit unit{choose_.among({16, 32, 64}), choose_.percent(50)};
     apply_to(columns, "vectorize", vectorize(program_, columns, unit));
-    if (loops.size() < 2 || choose_.percent(40)) return;
-    const Symbol& rows = loops[loops.size() - 2].range.var;
-    apply_to(rows, "prefetch_rows", prefetch_rows(program_, rows));
+    if (loops.size() < 3) return;
+    const Symbol& planes = loops[loops.size() - 3].range.var;
+    apply_to(planes, "prefetch_rows", prefetch_rows(program_, planes));
   }
 
   void schedule_time() {
@@ -247,6 +263,9 @@ TEST(RandomPrograms, KeepTheirValuesUnderRandomRewrites) {
                            "fold_constants",
                            "fold_ring",
                            "form_multiply_adds",
+                           "fuse_maps",
+                           "share_shifted_parts",
+                           "swap_statements",
                            "hoist_invariants",
                            "hoist_time_invariants",
                            "interchange",

@@ -32,7 +32,7 @@ TEST(SharedExpressions, PassThroughTheWholeCompiler) {
   const Expr value = tangled(load(u, {x})) + tangled(load(c, {x})) * tangled(h) + tangled(half);
   const Symbol y("y", Type::i64);
   const Stmt gather = For{{x, 0, 8}, {If{condition, {Store{u, {index}, load(u, {x}) * half}}}}};
-  const Stmt update = Map{{{y, 0, 8}}, {u, {y}, substitute(value * half * half, {{x, y}})}};
+  const Stmt update = Map{{{y, 0, 8}}, {{u, {y}, substitute(value * half * half, {{x, y}})}}};
   for (const Arithmetic arithmetic : {Arithmetic::ieee, Arithmetic::real}) {
     const Program before{.scalars = {h},
                          .buffers = {{u, {8}}, {c, {8}}},

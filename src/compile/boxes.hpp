@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "ir/program.hpp"
+
+namespace outboard::compile {
+
+/// Nested loops over independent points: see `ir::parallel_box`.
+using Box = std::vector<ir::For>;
+
+/// The number of points in some loops of a box, or 1 if there are none.
+ir::Expr points_in(std::span<const ir::For> loops);
+
+bool is_innermost(const ir::For& loop);
+
+/// The boxes among the statements, at any depth, that lie in no other parallel loop. Those already
+/// on threads count only if asked for.
+std::vector<Box> outermost_boxes(const ir::Body& body, bool within_threads);
+
+/// The largest boxes that end in an innermost loop. Loops over tiles are never part of one.
+std::vector<Box> innermost_boxes(const ir::Body& body);
+
+}  // namespace outboard::compile

@@ -1,0 +1,111 @@
+#include "compile/map_schedule.hpp"
+
+#include <algorithm>
+
+#include "analysis/effects.hpp"
+#include "compile/attempt.hpp"
+#include "ir/build.hpp"
+#include "ir/sites.hpp"
+#include "transform/fold_ring.hpp"
+#include "transform/fuse_maps.hpp"
+#include "transform/swap_statements.hpp"
+
+namespace outboard::compile {
+namespace {
+
+using namespace ir;
+using namespace transform;
+
+/// Returns how many rings are left unfolded.
+int fold_each_ring(Program& program, const Symbol& time_loop) {
+  const SymbolSet written = analysis::effects(find_loop(program, time_loop).body).written();
+  int refused = 0;
+  for (const Buffer& buffer : std::vector(program.buffers)) {
+    if (!buffer.layout.ring || buffer.layout.ring->fold || !written.contains(buffer.symbol))
+      continue;
+    if (!attempt(program, fold_ring(program, buffer.symbol, time_loop))) ++refused;
+  }
+  return refused;
+}
+
+Program with_records_first(Program program, const Symbol& time_loop) {
+  const auto buffers = all_buffers(program);
+  const auto is_ring = [&](const Symbol& buffer) {
+    return buffers.at(buffer).layout.ring.has_value();
+  };
+  const Body steps = find_loop(program, time_loop).body;
+  std::size_t first = 0;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (std::ranges::any_of(analysis::effects({steps[i]}).written(), is_ring)) continue;
+    std::size_t place = i;
+    while (
+        place > first &&
+        attempt(program, swap_statements(program, find_loop(program, time_loop).body[place - 1]))) {
+      --place;
+    }
+    if (place == first) ++first;
+  }
+  return program;
+}
+
+/// The buffers that a map streams through, or none unless it is a stencil, which runs in vectors.
+SymbolSet streams(const Stmt& stmt) {
+  const auto* map = stmt.as<Map>();
+  if (map == nullptr || map->ranges.empty()) return {};
+  const Symbol& column = map->ranges.back().var;
+  const auto moves = [&](const Expr& index) { return mentions(index, {column}); };
+  SymbolSet buffers;
+  for (const analysis::Access& access : analysis::effects({stmt}).accesses) {
+    const auto moving = std::ranges::count_if(access.indices, moves);
+    if (moving == 0 && !access.writes) continue;
+    if (moving != 1 || split_offset(access.indices.back()).base != Expr(column)) return {};
+    buffers.insert(access.buffer);
+  }
+  return buffers;
+}
+
+bool worth_fusing(const Stmt& first, const Stmt& second) {
+  // Beyond this, the addresses of the streams no longer fit in registers.
+  constexpr std::size_t most_streams = 20;
+  SymbolSet both = streams(first);
+  SymbolSet common = streams(second);
+  both.merge(common);
+  return !common.empty() && both.size() <= most_streams;
+}
+
+}  // namespace
+
+std::vector<Symbol> find_time_loops(const Program& program) {
+  std::vector<Symbol> loops;
+  for (const Stmt& stmt : program.body) {
+    const auto* loop = stmt.as<For>();
+    if (loop == nullptr) continue;
+    bool holds_map = false;
+    for_each_stmt(loop->body, [&](const Stmt& inner) { holds_map |= inner.as<Map>() != nullptr; });
+    if (holds_map) loops.push_back(loop->range.var);
+  }
+  return loops;
+}
+
+Program fold_rings(Program program, const std::vector<Symbol>& time_loops) {
+  for (const Symbol& loop : time_loops) {
+    const int refused = fold_each_ring(program, loop);
+    if (refused == 0) continue;
+    Program reordered = with_records_first(program, loop);
+    if (fold_each_ring(reordered, loop) < refused) program = reordered;
+  }
+  return program;
+}
+
+Program fuse_stencils(Program program, const std::vector<Symbol>& time_loops) {
+  for (const Symbol& loop : time_loops) {
+    for (std::size_t i = 0; i + 1 < find_loop(program, loop).body.size();) {
+      const Body steps = find_loop(program, loop).body;
+      if (!worth_fusing(steps[i], steps[i + 1]) || !attempt(program, fuse_maps(program, steps[i])))
+        ++i;
+    }
+  }
+  return program;
+}
+
+}  // namespace outboard::compile
