@@ -134,8 +134,10 @@ class Emitter {
   }
 
   void allocate(std::string_view type, const std::string& name, const std::string& count) {
-    out_.line("{0} *const {1} = runtime->allocate(runtime->context, {2}, sizeof({0}));", type, name,
-              count);
+    in_callers_mode([&] {
+      out_.line("{0} *const {1} = runtime->allocate(runtime->context, {2}, sizeof({0}));", type,
+                name, count);
+    });
     out_.line("if (!{}) goto done;", name);
   }
 

@@ -89,6 +89,12 @@ State::State(const Program& program, const Scalars& scalars, std::uint64_t seed)
   }
 }
 
+std::vector<std::span<std::byte>> State::memory() {
+  std::vector<std::span<std::byte>> blocks;
+  for (Array& array : arrays_) blocks.push_back(std::as_writable_bytes(std::span(array.memory)));
+  return blocks;
+}
+
 std::byte* State::Array::at(std::int64_t offset) {
   return reinterpret_cast<std::byte*>(memory.data()) + (origin + offset) * info(type).bytes;
 }

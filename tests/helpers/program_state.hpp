@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,8 @@ class State {
   State(const ir::Program& program, const Scalars& scalars, std::uint64_t seed = 1);
 
   [[nodiscard]] ir::Arguments arguments();
+  /// All the memory of each buffer, which starts on a cache line.
+  [[nodiscard]] std::vector<std::span<std::byte>> memory();
 
   /// The address of element [0, 0, ...].
   template <class T>

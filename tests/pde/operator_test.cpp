@@ -56,10 +56,13 @@ TEST(Operator, ConstantsAndCoordinatesChangeWithoutCompiling) {
 }
 
 TEST(Operator, ANewSmallShapeDoesNotCompile) {
-  EXPECT_EQ(Counter({.shape = {9, 5}, .extent = {8, 3}}).count(), 20);
+  const Counter first({.shape = {9, 5}, .extent = {8, 3}});
   const Counter other({.shape = {31, 70}, .extent = {3, 5}, .origin = {0, -1}}, 25, 7);
-  const auto run = [&] { EXPECT_EQ(other.count(), 20); };
-  EXPECT_EQ(compilations_in(run), 0);
+  const auto run_both = [&] {
+    EXPECT_EQ(first.count(), 20);
+    EXPECT_EQ(other.count(), 20);
+  };
+  EXPECT_EQ(compilations_in(run_both), 1);
 }
 
 TEST(Operator, AnyStringIsAName) {

@@ -132,10 +132,11 @@ class Trial {
     const std::vector<Symbol> loops = all_loops(program_.body);
     if (loops.empty()) return;
     const Symbol loop = choose_.among(loops);
-    switch (choose_.between(0, 11)) {
+    switch (choose_.between(0, 12)) {
       case 0:
       case 1: return apply("fold_ring", fold_ring(program_, named(program_, "u"), loops[0]));
-      case 2: return apply("lift_divisions", lift_divisions(program_), rounding);
+      case 2:
+      case 10: return apply("lift_divisions", lift_divisions(program_), rounding);
       case 3:
         return apply("hoist_time_invariants",
                      hoist_time_invariants(program_, choose_.among({1, 50})),

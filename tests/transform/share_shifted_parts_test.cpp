@@ -11,7 +11,8 @@ using namespace test;
 
 Program program_of(const std::string& body) {
   return well_formed(fmt::format(R"(program array ieee scalar n: i64
-    buffer a: f32[n] halo(2) buffer b: f32[n] halo(2) buffer c: f32[n] halo(4) do {{ {} }})",
+    buffer a: f32[n] strides(1) halo(2) buffer b: f32[n] strides(1) halo(2)
+    buffer c: f32[n] strides(1) halo(4) do {{ {} }})",
                                  body));
 }
 
