@@ -257,7 +257,7 @@ Counts run_trials(int first, int end, int compile_every, void (Trial::*change)()
 }
 
 TEST(RandomPrograms, KeepTheirValuesUnderRandomRewrites) {
-  Counts accepted = run_trials(0, 240, 6, &Trial::rewrite_at_random);
+  Counts accepted = run_trials(0, 320, 6, &Trial::rewrite_at_random);
   for (const char* name : {"bin_points",
                            "eliminate_common_subexpressions",
                            "factorize",
