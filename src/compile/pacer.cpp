@@ -23,17 +23,16 @@ constexpr double stretch_seconds = 0.25;
 /// A trial has to win by more than the noise.
 constexpr double least_gain = 0.03;
 /// What is left of a run must be this many times a trial's length.
-constexpr int64_t payback = 6;
+constexpr int64_t payback = 8;
 
 /// In the order of what they are likely to gain. One that wins is tried again.
 constexpr std::array changes{
-    +[](Pace& tiles) { tiles.block = std::min<int64_t>(tiles.block, 128); },
-    +[](Pace& tiles) { tiles.strip *= tiles.strip > 1 ? 2 : 1; },
-    +[](Pace& tiles) { tiles.front /= tiles.front >= 8 ? 2 : 1; },
-    +[](Pace& tiles) { tiles.depth = (2 * tiles.depth + 1) / 3; },
-    +[](Pace& tiles) { tiles.front *= 2; },
-    +[](Pace& tiles) { tiles.strip /= tiles.strip >= 8 ? 2 : 1; },
     +[](Pace& tiles) { tiles.depth += (tiles.depth + 1) / 2; },
+    +[](Pace& tiles) { tiles.front *= 2; },
+    +[](Pace& tiles) { tiles.strip -= tiles.strip >= 8 ? tiles.strip / 3 : 0; },
+    +[](Pace& tiles) { tiles.depth = (2 * tiles.depth + 1) / 3; },
+    +[](Pace& tiles) { tiles.strip += tiles.strip / 2; },
+    +[](Pace& tiles) { tiles.front /= tiles.front >= 8 ? 2 : 1; },
 };
 
 bool same_tiles(const Pace& a, const Pace& b) {
@@ -49,25 +48,29 @@ Pace Pacer::operator()(const TimeLoopState& loop) {
 
 Pace Pacer::next(const TimeLoopState& loop, double seconds) {
   if (loop.steps_done == 0) {
-    best_ = loop.tiled_axes == 0 ? Pace{} : estimate_tiles(loop, machine_, threads_);
+    estimates_ =
+        loop.tiled_axes == 0 ? std::vector{Pace{}} : estimate_tiles(loop, machine_, threads_);
+    best_ = estimates_[0];
     stretches_ = 0;
-    change_ = loop.tiled_axes == 0 || best_.front >= loop.front_extent ? changes.size() : 0;
+    trial_ = loop.tiled_axes == 0 || best_.front >= loop.front_extent ? trial_count() : 1;
     on_trial_ = false;
     return last_ = best_;
   }
   learn(loop, seconds / static_cast<double>(last_.steps));
   // The first stretch also brought the memory in, so the estimate is timed on the second.
-  if (++stretches_ == 1 && change_ < changes.size())
+  if (++stretches_ == 1 && trial_ < trial_count())
     return last_ = lasting(loop, best_, trial_seconds);
-  for (; change_ < changes.size(); ++change_) {
-    Pace trial = best_;
-    changes.at(change_)(trial);
+  for (; trial_ < trial_count(); ++trial_) {
+    Pace trial = trial_ < estimates_.size() ? estimates_[trial_] : best_;
+    if (trial_ >= estimates_.size()) changes.at(trial_ - estimates_.size())(trial);
     trial = lasting(loop, trial, trial_seconds);
     on_trial_ = !same_tiles(trial, best_) && payback * trial.steps <= loop.steps - loop.steps_done;
     if (on_trial_) return last_ = trial;
   }
   return last_ = lasting(loop, best_, stretch_seconds);
 }
+
+std::size_t Pacer::trial_count() const { return estimates_.size() + changes.size(); }
 
 void Pacer::learn(const TimeLoopState& loop, double seconds_per_step) {
   if (loop.tiled_axes > 0 && (on_trial_ || stretches_ == 1) && logging(LogTopic::timing)) {
@@ -76,7 +79,7 @@ void Pacer::learn(const TimeLoopState& loop, double seconds_per_step) {
                     last_.strip, last_.block, seconds_per_step));
   }
   if (std::exchange(on_trial_, false) && seconds_per_step > (1 - least_gain) * best_seconds_) {
-    ++change_;
+    ++trial_;
     return;
   }
   best_ = last_;

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <vector>
 
 #include "ir/calls.hpp"
 #include "support/machine.hpp"
@@ -10,7 +11,8 @@ namespace outboard::compile {
 
 /// Answers a running time loop: how many steps to take before asking again, and in what tiles.
 /// Tiles start from an estimate. If the run is long enough to gain by it, its first stretches try
-/// one change each, and keep those that are faster. No answer changes a bit of the result.
+/// the other estimates and then one change each, and keep those that are faster. No answer changes
+/// a bit of the result.
 class Pacer {
  public:
   Pacer(const Machine& machine, int threads) : machine_(machine), threads_(threads) {}
@@ -21,6 +23,7 @@ class Pacer {
   ir::Pace next(const ir::TimeLoopState& loop, double seconds);
 
  private:
+  [[nodiscard]] std::size_t trial_count() const;
   void learn(const ir::TimeLoopState& loop, double seconds_per_step);
   [[nodiscard]] ir::Pace lasting(const ir::TimeLoopState& loop, ir::Pace tiles,
                                  double seconds) const;
@@ -32,7 +35,8 @@ class Pacer {
   ir::Pace best_;
   double best_seconds_ = 0;  ///< For a step.
   int stretches_ = 0;
-  std::size_t change_ = 0;  ///< The one that is on trial, or next to be.
+  std::vector<ir::Pace> estimates_;
+  std::size_t trial_ = 0;  ///< Counts through the estimates, and then through the changes.
   bool on_trial_ = false;
 };
 

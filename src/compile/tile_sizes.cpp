@@ -14,6 +14,8 @@ constexpr int64_t least_tile_points = 4096;
 
 int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
+int64_t whole_row(const TimeLoopState& loop) { return ceil_div(loop.row_extent, 64) * 64; }
+
 /// The rows that must stay in cache from one front to the next: those that a step reads, and a
 /// rim for each further step.
 int64_t rows_in_use(const TimeLoopState& loop, const Pace& tiles) {
@@ -41,27 +43,21 @@ int64_t deepest_fit(const TimeLoopState& loop, Pace tiles, int64_t bytes, int th
   return tiles.depth;
 }
 
-}  // namespace
+Pace in_one_tile(const TimeLoopState& loop) {
+  const int64_t depth = std::clamp<int64_t>(loop.steps, 1, 1 << 10);
+  return {.steps = depth,
+          .depth = depth,
+          .front = std::max<int64_t>(loop.front_extent + loop.front_skew * depth, 1),
+          .strip = std::max<int64_t>(loop.strip_extent + loop.strip_skew * depth, 1),
+          .block = whole_row(loop)};
+}
 
-Pace estimate_tiles(const TimeLoopState& loop, const Machine& machine, int threads) {
-  const bool has_strips = loop.tiled_axes == 2;
-  Pace tiles{.depth = has_strips ? 6 : 20,
-             .front = has_strips ? 16 : 8,
-             .strip = has_strips ? 16 : 1,
-             .block = ceil_div(loop.row_extent, 64) * 64};
+/// Makes the tiles large enough to be worth a task, and then as deep as the caches allow.
+Pace fitted(const TimeLoopState& loop, Pace tiles, const Machine& machine, int threads) {
   // Wider strips come first, because planes are the axis that threads trail each other along.
   while (tiles.front * tiles.strip * loop.row_extent < least_tile_points) {
     (tiles.strip < loop.strip_extent ? tiles.strip : tiles.front) *= 2;
   }
-  if (loop.front_extent * loop.strip_extent * loop.row_extent <= 4 * least_tile_points) {
-    // A second thread would cost more than it brings, so one tile takes everything.
-    tiles.depth = std::min<int64_t>(loop.steps, 1 << 10);
-    tiles.front = std::max<int64_t>(loop.front_extent + loop.front_skew * tiles.depth, 1);
-    tiles.strip = std::max<int64_t>(loop.strip_extent + loop.strip_skew * tiles.depth, 1);
-    tiles.steps = tiles.depth;
-    return tiles;
-  }
-
   // A core gets little of a last cache that is larger than this, as others use it too.
   constexpr int64_t most_shared_bytes = 12 << 20;
   const int64_t own_bytes = machine.l2_bytes * 6 / 10;
@@ -70,13 +66,33 @@ Pace estimate_tiles(const TimeLoopState& loop, const Machine& machine, int threa
   constexpr int64_t useful_depth = 4;
   int64_t depth = deepest_fit(loop, tiles, own_bytes, threads);
   if (depth < useful_depth) depth = deepest_fit(loop, tiles, shared_bytes, threads);
-  while (depth < useful_depth && tiles.front > 4 && has_strips) {
+  while (depth < useful_depth && tiles.front > 4 && loop.tiled_axes == 2) {
     tiles.front /= 2;
     depth = deepest_fit(loop, tiles, shared_bytes, threads);
   }
   tiles.depth = depth;
   tiles.steps = steps_in_a_round(loop, tiles, threads);
   return tiles;
+}
+
+}  // namespace
+
+std::vector<Pace> estimate_tiles(const TimeLoopState& loop, const Machine& machine, int threads) {
+  // Here a second thread would cost more than it brings.
+  if (loop.front_extent * loop.strip_extent * loop.row_extent <= 4 * least_tile_points)
+    return {in_one_tile(loop)};
+  if (loop.tiled_axes == 1)
+    return {fitted(loop, {.depth = 20, .front = 8, .block = whole_row(loop)}, machine, threads)};
+
+  // Beyond this, the rims that a band reads again outweigh the traffic that its depth saves.
+  const int64_t depth = std::clamp<int64_t>(24 / std::max<int64_t>(loop.strip_skew, 1), 4, 12);
+  const int64_t blocks = ceil_div(loop.row_extent, 128);
+  const Pace short_blocks{.depth = depth,
+                          .front = 4,
+                          .strip = blocks == 1 ? 64 : 32,
+                          .block = ceil_div(loop.row_extent, 16 * blocks) * 16};
+  const Pace whole_rows{.depth = depth, .front = 16, .strip = 16, .block = whole_row(loop)};
+  return {fitted(loop, short_blocks, machine, threads), fitted(loop, whole_rows, machine, threads)};
 }
 
 int64_t steps_in_a_round(const TimeLoopState& loop, const Pace& tiles, int threads) {

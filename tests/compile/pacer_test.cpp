@@ -42,10 +42,10 @@ std::vector<Pace> answers(TimeLoopState loop,
 
 TEST(TileSizes, FollowTheCaches) {
   const Machine small{.l2_bytes = 256 << 10, .l3_bytes = 4 << 20};
-  const Pace large_tiles = estimate_tiles(cube(512, 100), server, 2);
-  const Pace small_tiles = estimate_tiles(cube(512, 100), small, 2);
+  const Pace large_tiles = estimate_tiles(cube(512, 100), server, 2)[0];
+  const Pace small_tiles = estimate_tiles(cube(512, 100), small, 2)[0];
   EXPECT_GE(large_tiles.depth, 4);
-  EXPECT_LT(small_tiles.depth * small_tiles.front, large_tiles.depth * large_tiles.front);
+  EXPECT_LT(small_tiles.depth, large_tiles.depth);
 }
 
 TEST(TileSizes, LeaveRoomForEveryThread) {
@@ -56,28 +56,29 @@ TEST(TileSizes, LeaveRoomForEveryThread) {
                             .row_extent = 300,
                             .front_skew = 4,
                             .point_bytes = 16};
-  const Pace few = estimate_tiles(plane, server, 2);
-  const Pace many = estimate_tiles(plane, server, 16);
+  const Pace few = estimate_tiles(plane, server, 2)[0];
+  const Pace many = estimate_tiles(plane, server, 16)[0];
   EXPECT_LT(many.depth, few.depth);
   EXPECT_GE(many.steps, 16 * many.depth);
 }
 
-TEST(Pacer, KeepsTheChangesThatAreFaster) {
-  const Pace start = estimate_tiles(cube(512, 500), server, 2);
-  const Pace last =
-      answers(cube(512, 500), [&](const Pace& pace) {
-        return (pace.block == 128 ? 0.05 : 0.07) * (pace.strip == 4 * start.strip   ? 0.8
-                                                    : pace.strip == 2 * start.strip ? 0.9
-                                                                                    : 1);
-      }).back();
-  EXPECT_EQ(last.block, 128);
-  EXPECT_EQ(last.strip, 4 * start.strip);
-  EXPECT_EQ(last.front, start.front);
-  EXPECT_EQ(last.depth, start.depth);
+TEST(Pacer, KeepsTheEstimateAndTheChangesThatAreFaster) {
+  const Pace other = estimate_tiles(cube(512, 500), server, 2).at(1);
+  const auto seconds = [&](const Pace& pace) {
+    const double by_front = pace.front == 4 * other.front   ? 0.8
+                            : pace.front == 2 * other.front ? 0.9
+                                                            : 1;
+    return (pace.block == other.block ? 0.05 : 0.07) * by_front;
+  };
+  const Pace last = answers(cube(512, 500), seconds).back();
+  EXPECT_EQ(last.block, other.block);
+  EXPECT_EQ(last.front, 4 * other.front);
+  EXPECT_EQ(last.strip, other.strip);
+  EXPECT_EQ(last.depth, other.depth);
 }
 
 TEST(Pacer, TriesNothingInAShortRun) {
-  const Pace start = estimate_tiles(cube(512, 24), server, 2);
+  const Pace start = estimate_tiles(cube(512, 24), server, 2)[0];
   for (const Pace& pace : answers(cube(512, 24), [](const Pace&) { return 0.1; })) {
     EXPECT_EQ(pace.block, start.block);
     EXPECT_EQ(pace.strip, start.strip);
