@@ -26,7 +26,8 @@ constexpr std::string_view native_flag = "-mcpu=native";
 /// They follow the source file on the command line, as libraries must.
 constexpr auto flags = std::to_array<std::string_view>({
     "-std=gnu11",
-    "-O2",
+    "-O1",                        // The IR has done what -O2 would add, which takes a third longer.
+    "-fexpensive-optimizations",  // Without it GCC leaves out vzeroupper, which slows the caller.
     native_flag,
     "-fopenmp",
     "-ffp-contract=off",  // Multiply-adds are formed in the IR, so that all loops round alike.
