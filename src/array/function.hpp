@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "ir/calls.hpp"
+#include "ir/type.hpp"
+#include "outboard/array/jit.hpp"
+
+namespace outboard::array {
+
+/// A number or an array, for the length of one call.
+struct Argument {
+  enum class Form : std::uint8_t { weak_number, number, array };
+
+  Form form = Form::array;
+  DType dtype = DType::float64;
+  bool writable = true;
+  /// A number's bytes, or element [0, 0, ...].
+  void* data = nullptr;
+  std::span<const std::int64_t> shape{};
+  /// In bytes. They and `data` must be multiples of the size of the type, or of its parts.
+  std::span<const std::int64_t> strides{};
+  /// Arrays with the same positive number are known not to overlap, like the fields of a record.
+  int family = 0;
+};
+
+/// A number or an array that a call gave back.
+struct Returned {
+  Argument::Form form = Argument::Form::array;
+  /// A number's bytes are at `first` too. For a view of an argument, `first` owns nothing.
+  Strided elements;
+  std::optional<std::size_t> argument{};  ///< The one that it is a view of.
+};
+
+struct Results {
+  std::int64_t site = -1;  ///< That of the `give` that was reached, if any was.
+  std::vector<Returned> values;
+};
+
+/// In a trace: these are the function's results. It must go on to its end without further effects.
+void give(std::int64_t site, const std::vector<Array>& values);
+
+/// A function, compiled for each kind of arguments that it has met. A kind fixes the types and
+/// ranks, which axes have length 1, the order and density in memory, which arrays overlap, and the
+/// trace's guards. It may be used from several threads at once.
+class Function {
+ public:
+  class Variant;
+  using Body = std::function<void(std::vector<Array>)>;
+
+  explicit Function(JitOptions options);
+  Function(const Function&) = delete;
+  Function& operator=(const Function&) = delete;
+  ~Function();
+
+  /// Null if none fits.
+  [[nodiscard]] const Variant* find(std::span<const Argument> arguments) const;
+  /// Traces the body for these arguments, and compiles it. A `PathEnded` ends the trace; any other
+  /// exception passes through.
+  const Variant& add(std::span<const Argument> arguments, const Body& body);
+
+ private:
+  struct Data;
+  std::unique_ptr<Data> data_;
+};
+
+/// `poll` is called now and then in a long run, and may throw to stop it.
+Results run(const Function::Variant& variant, std::span<const Argument> arguments,
+            const std::function<void()>& poll = {});
+
+}  // namespace outboard::array
