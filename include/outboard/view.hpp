@@ -11,10 +11,11 @@
 
 namespace outboard {
 
-enum class DType : std::uint8_t { float32, float64 };
+enum class DType : std::uint8_t { float32, float64, int32 };
 
 template <class T>
-concept Element = std::same_as<T, float> || std::same_as<T, double>;
+concept Element =
+    std::same_as<T, float> || std::same_as<T, double> || std::same_as<T, std::int32_t>;
 
 /// A window on elements that something else owns, and keeps alive for as long as the view lives.
 /// The last axis is contiguous; rows may be padded. Bad indices and sizes raise `Error`.
@@ -53,5 +54,6 @@ class View {
 
 extern template class View<float>;
 extern template class View<double>;
+extern template class View<std::int32_t>;
 
 }  // namespace outboard

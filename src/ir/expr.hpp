@@ -41,7 +41,8 @@ enum class OpCode : std::uint8_t {
   // clang-format off
   add, sub, mul, div, neg, fma, min, max, abs,
   floor_div, floor_mod, trunc_div, trunc_mod,
-  floor, sqrt, exp, log, sin, cos, tan, tanh, pow,
+  floor, ceil, sign, sqrt, exp, log, sin, cos, tan, tanh, pow,
+  asin, acos, atan, atan2, sinh, cosh, asinh, acosh, atanh, erf, erfc,
   lt, le, eq, ne, logical_and, logical_or, logical_not, select, cast,
   // clang-format on
 };

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <numbers>
 #include <type_traits>
 
 #include "ir/build.hpp"
@@ -94,6 +95,7 @@ bool is_nan(T value) {
 constexpr auto lesser = [](auto a, auto b) { return a < b || is_nan(a) ? a : b; };
 constexpr auto greater = [](auto a, auto b) { return a > b || is_nan(a) ? a : b; };
 constexpr auto magnitude = [](auto a) { return a <= 0 ? 0 - a : a; };
+constexpr auto signum = [](auto a) { return a > 0 ? 1 : a < 0 ? -1 : a; };
 constexpr auto quotient = [](Wide a, Wide b) { return b == 0 ? 0 : a / b; };
 constexpr auto remainder = [](Wide a, Wide b) { return b == 0 ? 0 : a % b; };
 constexpr auto floor_remainder = [](Wide a, Wide b) { return b == 0 ? 0 : (a % b + b) % b; };
@@ -105,6 +107,10 @@ Expr like(int value, const Expr& other) { return number(value, other.type()); }
 Partials either(const Expr& first_chosen, const Expr& result) {
   const Expr first = select(first_chosen, like(1, result), like(0, result));
   return {first, like(1, result) - first};
+}
+Expr erf_slope(const Expr& x) {
+  return constant(Value::of_real(2 * std::numbers::inv_sqrtpi, x.type())) *
+         op(OpCode::exp, {-(x * x)});
 }
 
 using enum OpCode;
@@ -155,6 +161,10 @@ const auto table = std::to_array<OpInfo>({
 
   {floor, "floor", 1, S::real, 1, on_reals<[](auto a) { return std::floor(a); }>, nullptr,
    {.real = "__builtin_floor$(a)"}},
+  {ceil, "ceil", 1, S::real, 1, on_reals<[](auto a) { return std::ceil(a); }>, nullptr,
+   {.real = "__builtin_ceil$(a)"}},
+  {sign, "sign", 1, S::real, 2, on_reals<signum>, nullptr,
+   {.real = "a > 0 ? 1 : a < 0 ? -1 : a"}},
   {sqrt, "sqrt", 1, S::real, 8, on_reals<[](auto a) { return std::sqrt(a); }>,
    [](Operands, const Expr& y) { return Partials{like(1, y) / (y + y)}; },
    {.real = "__builtin_sqrt$(a)"}},
@@ -180,6 +190,41 @@ const auto table = std::to_array<OpInfo>({
    [](Operands x, const Expr& y) {
      return Partials{x[1] * op(pow, {x[0], x[1] - like(1, y)}), y * op(OpCode::log, {x[0]})}; },
    {.real = "__builtin_pow$(a, b)"}},
+  {asin, "asin", 1, S::real, 200, on_reals<[](auto a) { return std::asin(a); }>,
+   [](Operands, const Expr& y) { return Partials{like(1, y) / op(cos, {y})}; },
+   {.real = "__builtin_asin$(a)"}},
+  {acos, "acos", 1, S::real, 200, on_reals<[](auto a) { return std::acos(a); }>,
+   [](Operands, const Expr& y) { return Partials{like(-1, y) / op(sin, {y})}; },
+   {.real = "__builtin_acos$(a)"}},
+  {atan, "atan", 1, S::real, 200, on_reals<[](auto a) { return std::atan(a); }>,
+   [](Operands x, const Expr& y) { return Partials{like(1, y) / (like(1, y) + x[0] * x[0])}; },
+   {.real = "__builtin_atan$(a)"}},
+  {atan2, "atan2", 2, S::real, 200, on_reals<[](auto a, auto b) { return std::atan2(a, b); }>,
+   [](Operands x, const Expr&) {
+     const Expr square = x[0] * x[0] + x[1] * x[1];
+     return Partials{x[1] / square, -x[0] / square}; },
+   {.real = "__builtin_atan2$(a, b)"}},
+  {sinh, "sinh", 1, S::real, 200, on_reals<[](auto a) { return std::sinh(a); }>,
+   [](Operands x, const Expr&) { return Partials{op(cosh, {x[0]})}; },
+   {.real = "__builtin_sinh$(a)"}},
+  {cosh, "cosh", 1, S::real, 200, on_reals<[](auto a) { return std::cosh(a); }>,
+   [](Operands x, const Expr&) { return Partials{op(sinh, {x[0]})}; },
+   {.real = "__builtin_cosh$(a)"}},
+  {asinh, "asinh", 1, S::real, 200, on_reals<[](auto a) { return std::asinh(a); }>,
+   [](Operands, const Expr& y) { return Partials{like(1, y) / op(cosh, {y})}; },
+   {.real = "__builtin_asinh$(a)"}},
+  {acosh, "acosh", 1, S::real, 200, on_reals<[](auto a) { return std::acosh(a); }>,
+   [](Operands, const Expr& y) { return Partials{like(1, y) / op(sinh, {y})}; },
+   {.real = "__builtin_acosh$(a)"}},
+  {atanh, "atanh", 1, S::real, 200, on_reals<[](auto a) { return std::atanh(a); }>,
+   [](Operands x, const Expr& y) { return Partials{like(1, y) / (like(1, y) - x[0] * x[0])}; },
+   {.real = "__builtin_atanh$(a)"}},
+  {erf, "erf", 1, S::real, 200, on_reals<[](auto a) { return std::erf(a); }>,
+   [](Operands x, const Expr&) { return Partials{erf_slope(x[0])}; },
+   {.real = "__builtin_erf$(a)"}},
+  {erfc, "erfc", 1, S::real, 200, on_reals<[](auto a) { return std::erfc(a); }>,
+   [](Operands x, const Expr&) { return Partials{-erf_slope(x[0])}; },
+   {.real = "__builtin_erfc$(a)"}},
 
   {lt, "lt", 2, S::comparison, 1, on_numbers<std::less{}>, nullptr, {.infix = "<"}, "<", 3},
   {le, "le", 2, S::comparison, 1, on_numbers<std::less_equal{}>, nullptr, {.infix = "<="}, "<=", 3},

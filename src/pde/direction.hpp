@@ -1,13 +1,16 @@
 #pragma once
 
+#include <span>
+
 #include "ir/program.hpp"
 #include "outboard/error.hpp"
 
 namespace outboard::pde::detail {
 
-/// Whether the maps of a step read later levels than they write, so that time must run backward.
-/// Maps that read their own field decide, and it is an error if they disagree. Without any, the
-/// fields that one map writes and another reads decide.
-bool runs_backward(const ir::Body& maps, const ir::Symbol& time, const Location& where);
+/// Whether the stores of a step read later levels than they write, so that time must run backward.
+/// Stores that read their own field decide, and it is an error if they disagree. Without any, the
+/// fields that one writes and another reads decide.
+bool runs_backward(std::span<const ir::Store> stores, const ir::Symbol& time,
+                   const Location& where);
 
 }  // namespace outboard::pde::detail

@@ -23,9 +23,14 @@ std::int64_t round_up(std::int64_t value, std::int64_t unit) {
 
 }  // namespace
 
-std::string_view name_of(Axis axis) {
-  constexpr std::array<std::string_view, axis_count> names{"t", "x", "y", "z", "p", "d"};
-  return names[static_cast<std::size_t>(axis)];
+ir::Type type_of(DType dtype) {
+  constexpr std::array types{ir::Type::f32, ir::Type::f64, ir::Type::i32};
+  return types[static_cast<std::size_t>(dtype)];
+}
+
+std::string name_of(DType dtype) {
+  constexpr std::array names{"float32", "float64", "int32"};
+  return names[static_cast<std::size_t>(dtype)];
 }
 
 double GridData::nodes() const {
@@ -36,7 +41,7 @@ double GridData::nodes() const {
 
 Field::Field(FieldDescription description, const Location& where)
     : FieldDescription(std::move(description)), strides_(shape.size()), halo_(shape.size()) {
-  const int element = info(grid->type()).bytes;
+  const int element = info(type_of(dtype)).bytes;
   if (is_spatial(axes.back())) alignment_ = cpu::alignment_bytes / element;
   double bound = element;
   for (std::size_t i = 0; i < shape.size(); ++i) {
@@ -57,7 +62,7 @@ Field::Field(FieldDescription description, const Location& where)
     after += std::max<std::int64_t>(shape[i] + halo_[i] - 1, 0) * stride;
     // Strides near a power of two would put a stencil's rows in the same few cache sets.
     std::int64_t length = shape[i] + halo_[i];
-    if (is_spatial(axes[i]) && stride == 1) {
+    if (is_spatial(axes[i]) && i + 1 == shape.size()) {
       length = round_up(length, alignment_);
       if (length / alignment_ % 4 == 0) length += alignment_;
     } else if (is_spatial(axes[i])) {

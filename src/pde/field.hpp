@@ -5,48 +5,59 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "ir/type.hpp"
-#include "outboard/pde/grid.hpp"
+#include "outboard/pde/sparse.hpp"
+#include "pde/axis.hpp"
 
 namespace outboard::pde::detail {
 
-/// What a field can be indexed by. `component` is the axis of a point's coordinates.
-enum class Axis : std::uint8_t { time, x, y, z, point, component };
-inline constexpr std::size_t axis_count = 6;
-
-constexpr bool is_spatial(Axis axis) { return axis >= Axis::x && axis <= Axis::z; }
-constexpr Axis spatial_axis(std::size_t number) { return static_cast<Axis>(number + 1); }
-constexpr std::size_t spatial_number(Axis axis) { return static_cast<std::size_t>(axis) - 1; }
-std::string_view name_of(Axis axis);
-
 /// The limit on orders of differences, in space and time.
 inline constexpr int max_order = 128;
+
+ir::Type type_of(DType dtype);
+std::string name_of(DType dtype);
 
 struct GridData {
   std::vector<std::int64_t> shape;
   std::vector<double> extent;
   std::vector<double> origin;
   std::vector<double> spacing;
-  DType dtype;
+  DType dtype = DType::float32;
+  std::vector<bool> periodic;
 
-  [[nodiscard]] ir::Type type() const {
-    return dtype == DType::float32 ? ir::Type::f32 : ir::Type::f64;
-  }
+  [[nodiscard]] ir::Type type() const { return type_of(dtype); }
   [[nodiscard]] double nodes() const;
+  [[nodiscard]] bool wraps(const Axis& axis) const {
+    return is_spatial(axis) && periodic[spatial_number(axis)];
+  }
+  friend bool operator==(const GridData&, const GridData&) = default;
+};
+
+/// How points are tied to the nodes around them.
+struct Footprint {
+  Interpolation interpolation = Interpolation::linear;
+  int radius = 1;
+  friend bool operator==(const Footprint&, const Footprint&) = default;
 };
 
 struct FieldDescription {
   std::string name;
-  std::shared_ptr<const GridData> grid;
+  std::shared_ptr<const GridData> grid;  ///< Null if it has none.
   std::vector<Axis> axes;
   std::vector<std::int64_t> shape;
+  DType dtype = DType::float32;
   std::optional<int> space_order{};
   std::optional<int> time_order{};
   bool is_ring = false;
+  Site site{};                ///< Where its values lie, along each of the grid's axes that it has.
+  bool is_staggered = false;  ///< It belongs to a staggered scheme, even if it lies on the nodes.
+  Average average = Average::arithmetic;
   std::shared_ptr<const class Field> coordinates{};  ///< Of a sparse function.
+  Footprint footprint{};                             ///< The same.
+
+  [[nodiscard]] bool is_on_grid() const { return std::ranges::any_of(axes, is_spatial); }
 };
 
 /// A function's values in host memory. Each grid axis is followed by a margin of zeros, which is
@@ -74,5 +85,7 @@ class Field : public FieldDescription {
   std::int64_t bytes_ = 0;
   mutable std::shared_ptr<std::byte> memory_;
 };
+
+using FieldPointer = std::shared_ptr<const Field>;
 
 }  // namespace outboard::pde::detail

@@ -38,10 +38,30 @@ bool all_finite(const Field& field, const std::vector<Interval>& box, int thread
     return all_finite<T, Bits>(first, length(box.back()));
   };
   bool finite = true;
-#pragma omp parallel for num_threads(threads) \
-    reduction(&& : finite) if (rows * length(box.back()) > 1 << 17)
+  // Even a parallel region of one thread costs as much as the rest of a tiny run.
+  if (rows * length(box.back()) <= 1 << 17) {
+    for (std::int64_t row = 0; row < rows; ++row) finite = finite && row_is_finite(row);
+    return finite;
+  }
+#pragma omp parallel for num_threads(threads) reduction(&& : finite)
   for (std::int64_t row = 0; row < rows; ++row) finite = finite && row_is_finite(row);
   return finite;
+}
+
+/// Moves a box to the levels that the run wrote last. Gives whether there are any.
+bool follow_steps(Written& written, const RunValues& run, bool backward) {
+  const LevelUse& use = *written.moving;
+  const auto [first, last] = use.steps_among(run.time_m, run.time_M);
+  const std::int64_t size = written.field->shape[use.axis];
+  Interval& levels = written.box[use.axis];
+  levels = {use.at(first), use.at(last)};
+  if (!use.is_ring())
+    levels = {std::max<std::int64_t>(levels.low, 0), std::min(levels.high, size - 1)};
+  if (last < first || levels.high < levels.low) return false;
+  if (use.is_ring() || (use.is_certain && written.field->is_on_grid())) {
+    levels.low = levels.high = ((backward ? levels.low : levels.high) % size + size) % size;
+  }
+  return true;
 }
 
 }  // namespace
@@ -51,34 +71,28 @@ void check_finite(const LoweredOperator& op, const RunValues& run, int threads,
   if (run.time_M < run.time_m) return;
   std::vector<Written> checked;
   for (Written written : op.written) {
-    const Field& field = *written.field;
-    Interval& levels = written.box[0];
-    if (written.moves_in_time && is_spatial(field.axes.back())) {
-      const std::int64_t level = levels.low + (op.runs_backward ? run.time_m : run.time_M);
-      levels.low = levels.high = (level % field.shape[0] + field.shape[0]) % field.shape[0];
-    } else if (written.moves_in_time) {
-      levels = {levels.low + run.time_m, levels.low + run.time_M};
-    }
+    const Field& field = *run.replacements(written.field);
+    if (field.dtype == DType::int32) continue;
+    if (written.moving && !follow_steps(written, run, op.runs_backward)) continue;
     const auto covers = [&](const Written& done) {
-      return done.field == &field && std::ranges::equal(done.box, written.box, [](auto a, auto b) {
-               return a.low <= b.low && a.high >= b.high;
-             });
+      return done.field == written.field &&
+             std::ranges::equal(done.box, written.box,
+                                [](auto a, auto b) { return a.low <= b.low && a.high >= b.high; });
     };
     if (std::ranges::any_of(checked, covers)) continue;
-    checked.push_back(written);
-    if (field.grid->dtype == DType::float32
-            ? all_finite<float, std::uint32_t>(field, written.box, threads)
-            : all_finite<double, std::uint64_t>(field, written.box, threads)) {
+    const std::vector<Interval>& box = checked.emplace_back(std::move(written)).box;
+    if (field.dtype == DType::float32 ? all_finite<float, std::uint32_t>(field, box, threads)
+                                      : all_finite<double, std::uint64_t>(field, box, threads)) {
       continue;
     }
     if (!op.has_steps) {
       fail(Error::Kind::arithmetic, where,
-           "{} now holds a NaN or an infinity.\nCheck the inputs, or pass .check_finite = false.",
+           "{} now holds a NaN or an infinity.\nCheck the inputs, or turn check_finite off.",
            field.title());
     }
     fail(Error::Kind::arithmetic, where,
          "{} turned NaN or infinite in steps {} to {}.\n"
-         "Try a smaller dt and check the inputs, or pass .check_finite = false.",
+         "Try a smaller dt and check the inputs, or turn check_finite off.",
          field.title(), run.time_m, run.time_M);
   }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pde/lower_equations.hpp"
+#include "pde/lower_operator.hpp"
 
 namespace outboard::pde::detail {
 

@@ -33,15 +33,24 @@ GridData checked(const GridOptions& options, const Location& where) {
                 per_axis(options.extent, axes, 1, "extent", where),
                 per_axis(options.origin, axes, 0, "origin", where),
                 {},
-                options.dtype};
+                options.dtype,
+                options.periodic.empty() ? std::vector<bool>(axes) : options.periodic};
+  if (grid.periodic.size() != axes) {
+    fail(Error::Kind::value, where, "Grid: shape has {} axes, but periodic has {}.", axes,
+         grid.periodic.size());
+  }
+  if (grid.dtype == DType::int32) {
+    fail(Error::Kind::type, where,
+         "Grid: dtype is int32, but must be float32 or float64.\nGive int32 to a field instead.");
+  }
   for (std::size_t i = 0; i < axes; ++i) {
     if (grid.shape[i] < 1 || grid.extent[i] <= 0) {
       fail(Error::Kind::value, where,
            "Grid: along {} the shape is {} and the extent is {}, but both must be positive.",
            name_of(spatial_axis(i)), grid.shape[i], grid.extent[i]);
     }
-    grid.spacing.push_back(grid.extent[i] /
-                           static_cast<double>(std::max<std::int64_t>(grid.shape[i] - 1, 1)));
+    const std::int64_t cells = grid.shape[i] - (grid.periodic[i] ? 0 : 1);
+    grid.spacing.push_back(grid.extent[i] / static_cast<double>(std::max<std::int64_t>(cells, 1)));
   }
   return grid;
 }
@@ -57,6 +66,7 @@ const std::vector<double>& Grid::extent() const { return data_->extent; }
 const std::vector<double>& Grid::origin() const { return data_->origin; }
 const std::vector<double>& Grid::spacing() const { return data_->spacing; }
 DType Grid::dtype() const { return data_->dtype; }
+const std::vector<bool>& Grid::periodic() const { return data_->periodic; }
 
 std::vector<Dimension> Grid::dimensions() const {
   std::vector<Dimension> dimensions;
@@ -70,7 +80,11 @@ Dimension Grid::time_dim() const { return Internals::dimension(Axis::time, data_
 Dimension Grid::stepping_dim() const { return time_dim(); }
 
 SubDomain Grid::interior() const {
-  return SubDomain(std::vector<SubDomain::Range>(dim(), SubDomain::middle(1, 1)));
+  std::vector<SubDomain::Range> ranges;
+  for (const bool wraps : periodic()) {
+    ranges.push_back(wraps ? SubDomain::all() : SubDomain::middle(1, 1));
+  }
+  return SubDomain(ranges);
 }
 
 }  // namespace outboard::pde

@@ -23,14 +23,19 @@ std::optional<Line> split_linear(const ir::Expr& expression, const ir::Expr& unk
     const auto involved =
         std::ranges::count_if(in, [&](const auto& e) { return lines.contains(e); });
     if (involved == 0) return;
+    linear &= node.as<Op>() != nullptr;
+    if (!linear) return;
     const OpCode code = node.as<Op>()->code;
     const bool sums = code == OpCode::add || code == OpCode::sub || code == OpCode::neg;
-    linear &= sums || (code == OpCode::mul && involved == 1) ||
+    const bool chooses = code == OpCode::select && !lines.contains(in[0]);
+    linear &= sums || chooses || (code == OpCode::mul && involved == 1) ||
               (code == OpCode::div && !lines.contains(in[1]));
+    if (!linear) return;
     std::vector<ir::Expr> slopes;
     std::vector<ir::Expr> intercepts;
     for (const ir::Expr& operand : in) {
-      slopes.push_back(sums || lines.contains(operand) ? line_of(operand).slope : operand);
+      const bool is_term = sums || (chooses && is_real(operand.type())) || lines.contains(operand);
+      slopes.push_back(is_term ? line_of(operand).slope : operand);
       intercepts.push_back(line_of(operand).intercept);
     }
     lines.emplace(node, Line{with_children(node, slopes), with_children(node, intercepts)});

@@ -59,9 +59,21 @@ class Reporter {
   std::chrono::steady_clock::time_point told_;
 };
 
+std::shared_ptr<OperatorData> new_operator(const std::vector<Eq>& list,
+                                           const OperatorOptions& options, const Location& where) {
+  std::vector<Equation> equations;
+  for (const Eq& eq : list) {
+    const std::vector<Equation>& parts = Internals::parts(eq);
+    equations.insert(equations.end(), parts.begin(), parts.end());
+  }
+  if (!options.device.empty()) select_device(options.device, where);
+  return std::make_shared<OperatorData>(OperatorData{equations, named_in(equations), options.device,
+                                                     Executable(lower(equations, {}, where))});
+}
+
 }  // namespace
 
-runtime::Kernel OperatorData::kernel(bool tile_in_time) {
+runtime::Kernel Executable::kernel(bool tile_in_time) {
   std::optional<runtime::Kernel>& slot = kernels_[tile_in_time ? 1 : 0];
   if (const auto lock = lock_tables(); slot) return *slot;
   const runtime::Kernel compiled = compile::compile_for_cpu(lowered_.program, {tile_in_time});
@@ -69,33 +81,47 @@ runtime::Kernel OperatorData::kernel(bool tile_in_time) {
   return slot.emplace(compiled);
 }
 
-Eq::Eq(const Expr& lhs, const Expr& rhs, const EqOptions& options, const Location& where)
-    : data_(std::make_shared<const Equation>(
-          Equation{Equation::Kind::assign, lhs, rhs, where, options.subdomain})) {
-  require_element(lhs, "the left side of Eq", where);
-}
-
-std::vector<Eq> operator+(std::vector<Eq> first, const std::vector<Eq>& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 Operator::Operator(const std::vector<Eq>& equations, const OperatorOptions& options,
                    const Location& where)
-    : data_(std::make_shared<OperatorData>(lower(equations, where), options.device)) {
-  if (!options.device.empty()) select_device(options.device, where);
+    : data_(new_operator(equations, options, where)) {}
+
+std::vector<Function> Operator::fields() const {
+  std::vector<Function> fields;
+  for (const FieldPointer& field : data_->named.fields) {
+    fields.push_back(Internals::function(current_element(field)));
+  }
+  return fields;
 }
 
+std::vector<Constant> Operator::constants() const {
+  std::vector<Constant> constants;
+  for (const Expr& use : data_->named.constants) constants.push_back(Internals::constant(use));
+  return constants;
+}
+
+bool Operator::uses_dt() const { return data_->executable.lowered().parameters.uses_dt(); }
+
 Report Operator::apply(const ApplyOptions& options, const Location& where) const {
-  const LoweredOperator& op = data_->lowered();
-  Report report{select_device(options.device.empty() ? data_->device() : options.device, where)};
-  const RunValues run = choose_steps(op, options, where);
-  for (const auto& points : op.point_sets) check_inside(*points, where);
+  Report report{select_device(options.device.empty() ? data_->device : options.device, where)};
+  Replacements replacements(options.replace, data_->named, where);
+  // Bounds were proved for the sizes of the named fields. Others often give the same program, and
+  // then the kernel cache has its code.
+  std::optional<Executable> relowered;
+  if (!replacements.keep_program(data_->named)) {
+    relowered.emplace(lower(data_->equations, replacements, where));
+    replacements = replacements.constants_only();
+  }
+  Executable& executable = relowered ? *relowered : data_->executable;
+  const LoweredOperator& op = executable.lowered();
+  const RunValues run = choose_steps(op, options, std::move(replacements), where);
+  for (const auto& [points, coordinates] : op.point_sets) {
+    check_inside(*run.replacements(points), *run.replacements(coordinates), where);
+  }
   const std::int64_t steps = run.time_M - run.time_m + 1;
 
   std::optional<runtime::Kernel> kernel;
   report.compile_seconds =
-      seconds_for([&] { kernel = data_->kernel(steps >= least_steps_to_tile); });
+      seconds_for([&] { kernel = executable.kernel(steps >= least_steps_to_tile); });
   const ir::Arguments arguments = op.parameters.arguments(run);
   const int threads = cpu::thread_count();
   Reporter progress(options.progress, steps);

@@ -5,26 +5,30 @@
 #include <string>
 #include <utility>
 
-#include "pde/lower_equations.hpp"
+#include "pde/lower_operator.hpp"
 #include "runtime/kernel.hpp"
 
 namespace outboard::pde::detail {
 
-class OperatorData {
+/// Equations lowered for fields of certain layouts, and their kernels.
+class Executable {
  public:
-  OperatorData(LoweredOperator lowered, std::string device)
-      : lowered_(std::move(lowered)), device_(std::move(device)) {}
+  explicit Executable(LoweredOperator lowered) : lowered_(std::move(lowered)) {}
 
   [[nodiscard]] const LoweredOperator& lowered() const { return lowered_; }
-  [[nodiscard]] const std::string& device() const { return device_; }
-
   /// Compiled on first use.
   runtime::Kernel kernel(bool tile_in_time);
 
  private:
   LoweredOperator lowered_;
-  std::string device_;
   std::array<std::optional<runtime::Kernel>, 2> kernels_;
+};
+
+struct OperatorData {
+  std::vector<Equation> equations;
+  Named named;
+  std::string device;
+  Executable executable;  ///< For the fields that the equations name.
 };
 
 }  // namespace outboard::pde::detail

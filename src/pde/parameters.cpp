@@ -20,8 +20,10 @@ constexpr double least_nodes_to_specialise = 1 << 18;
 
 }  // namespace
 
-Parameters::Parameters(std::shared_ptr<const GridData> grid)
-    : grid_(std::move(grid)), specialised_(grid_->nodes() >= least_nodes_to_specialise) {}
+Parameters::Parameters(std::shared_ptr<const GridData> grid, Replacements replacements)
+    : grid_(grid ? std::move(grid) : std::make_shared<const GridData>()),
+      replacements_(std::move(replacements)),
+      specialised_(grid_->nodes() >= least_nodes_to_specialise) {}
 
 ir::Expr Parameters::add_scalar(const std::string& name, Type type, const Source& source) {
   sources_.push_back(source);
@@ -33,21 +35,21 @@ ir::Expr Parameters::scalar(const std::string& name, Type type, const Source& so
   return by_name_.emplace(name, add_scalar(name, type, source)).first->second;
 }
 
-ir::Expr Parameters::size(Axis axis) {
+ir::Expr Parameters::size(const Axis& axis) {
   return scalar(fmt::format("n_{}", name_of(axis)), Type::i64,
                 Value::of_integer(grid_->shape[spatial_number(axis)]));
 }
 
-ir::Expr Parameters::spacing(Axis axis) {
+ir::Expr Parameters::spacing(const Axis& axis) {
   if (axis == Axis::time) return scalar("dt", Type::f64, &RunValues::dt);
   const double value = grid_->spacing[spatial_number(axis)];
-  if (specialised_) {
-    axis = spatial_axis(std::ranges::find(grid_->spacing, value) - grid_->spacing.begin());
-  }
-  return scalar(fmt::format("h_{}", name_of(axis)), Type::f64, Value::of_real(value, Type::f64));
+  const Axis first =
+      spatial_axis(std::ranges::find(grid_->spacing, value) - grid_->spacing.begin());
+  return scalar("h_" + name_of(specialised_ ? first : axis), Type::f64,
+                Value::of_real(value, Type::f64));
 }
 
-ir::Expr Parameters::origin(Axis axis) {
+ir::Expr Parameters::origin(const Axis& axis) {
   return scalar(fmt::format("o_{}", name_of(axis)), Type::f64,
                 Value::of_real(grid_->origin[spatial_number(axis)], Type::f64));
 }
@@ -61,56 +63,68 @@ ir::Expr Parameters::constant(const std::shared_ptr<ConstantData>& data) {
 ir::Expr Parameters::stride(const Field& field, std::size_t axis) {
   const std::int64_t value = field.strides()[axis];
   if (specialised_ || axis + 1 == field.axes.size()) return value;
-  // Fields whose inner axes and halos agree have the same stride on any grid.
-  std::string name = "stride";
+  // Fields whose type, inner grid axes and halos agree have the same stride on any grid.
+  std::string name = fmt::format("stride{}", field.alignment());
   for (std::size_t inner = axis + 1; inner < field.axes.size(); ++inner) {
+    if (!is_spatial(field.axes[inner])) {
+      return add_scalar("stride", Type::i64, Value::of_integer(value));
+    }
     name += fmt::format("_{}{}", name_of(field.axes[inner]), field.halo()[inner]);
   }
   return scalar(name, Type::i64, Value::of_integer(value));
 }
 
-ir::Buffer Parameters::buffer(const std::shared_ptr<const Field>& field) {
+ir::Buffer Parameters::buffer(const FieldPointer& named) {
+  const FieldPointer& field = actual(named);
   if (const auto known = std::ranges::find(fields_, field); known != fields_.end()) {
     return buffers_[known - fields_.begin()];
   }
-  ir::Buffer buffer{ir::Symbol(field->name, grid_->type()), {}};
+  ir::Buffer buffer{ir::Symbol(field->name, type_of(field->dtype)), {}};
   if (field->is_ring) buffer.layout.ring = ir::Ring{field->shape[0]};
   for (std::size_t i = 0; i < field->axes.size(); ++i) {
-    const Axis axis = field->axes[i];
+    const Axis& axis = field->axes[i];
     if (is_spatial(axis)) {
       buffer.shape.push_back(size(axis));
-    } else if (field->is_ring || axis == Axis::component) {
+    } else if ((field->is_ring && i == 0) || axis == Axis::component) {
       buffer.shape.emplace_back(field->shape[i]);
     } else {
-      buffer.shape.push_back(add_scalar(fmt::format("n_{}", name_of(axis)), Type::i64,
-                                        Value::of_integer(field->shape[i])));
+      buffer.shape.push_back(
+          add_scalar("n_" + name_of(axis), Type::i64, Value::of_integer(field->shape[i])));
     }
-    if (is_spatial(field->axes.back())) buffer.layout.strides.push_back(stride(*field, i));
+    if (field->is_on_grid()) buffer.layout.strides.push_back(stride(*field, i));
   }
-  if (is_spatial(field->axes.back())) buffer.layout.halo = field->halo();
+  if (field->is_on_grid()) buffer.layout.halo = field->halo();
   buffer.layout.alignment = field->alignment();
   fields_.push_back(field);
   return buffers_.emplace_back(std::move(buffer));
 }
 
-const Field* Parameters::field(const ir::Symbol& buffer) const {
+FieldPointer Parameters::field(const ir::Symbol& buffer) const {
   const auto found = std::ranges::find(buffers_, buffer, &ir::Buffer::symbol);
-  return found == buffers_.end() ? nullptr : fields_[found - buffers_.begin()].get();
+  return found == buffers_.end() ? nullptr : fields_[found - buffers_.begin()];
+}
+
+const ir::Expr& Parameters::size(const ir::Symbol& buffer, std::size_t axis) const {
+  return std::ranges::find(buffers_, buffer, &ir::Buffer::symbol)->shape[axis];
 }
 
 ir::Arguments Parameters::arguments(const RunValues& run) const {
   ir::Arguments arguments;
+  arguments.scalars.reserve(sources_.size());
+  arguments.buffers.reserve(fields_.size());
   for (const Source& source : sources_) {
     arguments.scalars.push_back(std::visit(
         Overloaded{[](const Value& value) { return value; },
                    [&](std::int64_t RunValues::* step) { return Value::of_integer(run.*step); },
                    [&](double RunValues::* real) { return Value::of_real(run.*real, Type::f64); },
-                   [](const std::shared_ptr<ConstantData>& constant) {
-                     return Value::of_real(constant->value, Type::f64);
+                   [&](const std::shared_ptr<ConstantData>& constant) {
+                     return Value::of_real(run.replacements(*constant), Type::f64);
                    }},
         source));
   }
-  for (const auto& field : fields_) arguments.buffers.push_back(field->origin().get());
+  for (const FieldPointer& field : fields_) {
+    arguments.buffers.push_back(run.replacements(field)->origin().get());
+  }
   return arguments;
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "ir/program.hpp"
-#include "pde/nodes.hpp"
+#include "pde/replacements.hpp"
 
 namespace outboard::pde::detail {
 
@@ -17,30 +17,44 @@ struct RunValues {
   std::int64_t time_m = 0;
   std::int64_t time_M = 0;
   double dt = 0;
+  Replacements replacements{};
 };
 
 /// The parameters of an operator's program, made as lowering asks for them, and where the value
 /// of each comes from.
 class Parameters {
  public:
-  explicit Parameters(std::shared_ptr<const GridData> grid);
+  /// Without a grid, it has one of no axes. The program is made for the replacements' layouts.
+  explicit Parameters(std::shared_ptr<const GridData> grid, Replacements replacements = {});
 
   [[nodiscard]] const std::shared_ptr<const GridData>& grid() const { return grid_; }
 
   ir::Expr time_m() { return scalar("time_m", ir::Type::i64, &RunValues::time_m); }
   ir::Expr time_M() { return scalar("time_M", ir::Type::i64, &RunValues::time_M); }
   /// Of a grid axis.
-  ir::Expr size(Axis axis);
+  ir::Expr size(const Axis& axis);
   // These three are f64, whatever the grid's type.
-  ir::Expr spacing(Axis axis);
-  ir::Expr origin(Axis axis);
+  ir::Expr spacing(const Axis& axis);
+  ir::Expr origin(const Axis& axis);
   ir::Expr constant(const std::shared_ptr<ConstantData>& data);
 
-  ir::Buffer buffer(const std::shared_ptr<const Field>& field);
-  /// The field behind a buffer, or null for one that is not a parameter.
-  [[nodiscard]] const Field* field(const ir::Symbol& buffer) const;
+  /// A field that an equation names, or what replaces it.
+  [[nodiscard]] const FieldPointer& actual(const FieldPointer& named) const {
+    return replacements_(named);
+  }
+  ir::Buffer buffer(const FieldPointer& named);
+  /// The actual field behind a buffer, or null for one that is not a parameter.
+  [[nodiscard]] FieldPointer field(const ir::Symbol& buffer) const;
+  /// The size of a parameter buffer along one of its axes.
+  [[nodiscard]] const ir::Expr& size(const ir::Symbol& buffer, std::size_t axis) const;
+
+  /// Keeps each axis's spacing a parameter of its own, even where they are equal.
+  void stay_general() { specialised_ = false; }
 
   [[nodiscard]] bool uses_dt() const { return by_name_.contains("dt"); }
+  [[nodiscard]] bool is_dt(const ir::Expr& scalar) const {
+    return uses_dt() && by_name_.at("dt") == scalar;
+  }
   [[nodiscard]] const std::vector<ir::Symbol>& scalars() const { return scalars_; }
   [[nodiscard]] const std::vector<ir::Buffer>& buffers() const { return buffers_; }
   [[nodiscard]] ir::Arguments arguments(const RunValues& run) const;
@@ -54,13 +68,14 @@ class Parameters {
   ir::Expr stride(const Field& field, std::size_t axis);
 
   std::shared_ptr<const GridData> grid_;
+  Replacements replacements_;
   bool specialised_;
   std::vector<ir::Symbol> scalars_;
   std::vector<Source> sources_;
   std::map<std::string, ir::Expr> by_name_;
   std::map<const ConstantData*, ir::Expr> constants_;
   std::vector<ir::Buffer> buffers_;
-  std::vector<std::shared_ptr<const Field>> fields_;
+  std::vector<FieldPointer> fields_;
 };
 
 }  // namespace outboard::pde::detail

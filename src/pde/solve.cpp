@@ -1,15 +1,16 @@
 #include "pde/lower_formula.hpp"
+#include "pde/placement.hpp"
 
 namespace outboard::pde {
 
 Expr solve(const Expr& expression, const Expr& target, const Location& where) {
   using namespace detail;
-  Parameters parameters(require_element(target, "the target of solve", where).grid);
+  const Field& field = require_element(target, "the target of solve", where);
   Expr solution = make(Solution{}, {expression, target});
+  Parameters parameters(field.grid ? field.grid : node_of(solution).grid);
   // Lowering it once now reports any fault at this line.
-  Position anywhere;
-  for (std::size_t i = 0; i < axis_count; ++i) anywhere[Axis(i)] = ir::Symbol("i", ir::Type::i64);
-  FormulaLowering(parameters, where).value(solution, anywhere);
+  FormulaLowering(parameters, ir::Type::f64, where)
+      .value(placed(solution, {}, where), anywhere(solution));
   return solution;
 }
 

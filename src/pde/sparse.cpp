@@ -21,10 +21,24 @@ void store(const Positions& positions, const View<T>& view) {
   }
 }
 
-FieldDescription at_points(std::string name, const Grid& grid, std::int64_t npoint,
-                           const Positions& positions, const Location& where) {
+Footprint footprint_of(const std::string& title, Interpolation interpolation, std::optional<int> r,
+                       const Location& where) {
+  const bool linear = interpolation == Interpolation::linear;
+  const int radius = r.value_or(linear ? 1 : 4);
+  if (linear ? radius != 1 : radius < 2 || radius > 10) {
+    fail(Error::Kind::value, where,
+         "{}: r is {}, but must be 1 for linear interpolation, and from 2 to 10 for sinc.", title,
+         radius);
+  }
+  return {interpolation, radius};
+}
+
+template <class Options>
+FieldDescription at_points(std::string name, const Grid& grid, const Options& options,
+                           const Location& where) {
+  const Positions& positions = options.coordinates;
   const std::string title = "field " + in_quotes(name);
-  if (npoint == 0) npoint = std::ssize(positions);
+  const std::int64_t npoint = options.npoint == 0 ? std::ssize(positions) : options.npoint;
   if (npoint < 0 || (!positions.empty() && std::ssize(positions) != npoint)) {
     fail(Error::Kind::value, where, "{}: npoint is {}, but coordinates holds {} points.", title,
          npoint, positions.size());
@@ -34,28 +48,42 @@ FieldDescription at_points(std::string name, const Grid& grid, std::int64_t npoi
     fail(Error::Kind::value, where, "{}: point {} has {} coordinates, but the grid has {} axes.",
          title, point, positions[point].size(), grid.dim());
   }
-  auto coordinates = std::make_shared<const Field>(FieldDescription{name + "_coords",
-                                                                    Internals::data(grid),
-                                                                    {Axis::point, Axis::component},
-                                                                    {npoint, grid.dim()}},
-                                                   where);
+  const std::vector<Axis> axes{Axis(Axis::Kind::point), Axis(Axis::Kind::component)};
+  auto coordinates = std::make_shared<const Field>(
+      FieldDescription{
+          name + "_coords", Internals::data(grid), axes, {npoint, grid.dim()}, grid.dtype()},
+      where);
   const Function table = Internals::function(current_element(coordinates));
   if (!positions.empty() && grid.dtype() == DType::float32) store(positions, table.data<float>());
   if (!positions.empty() && grid.dtype() == DType::float64) store(positions, table.data<double>());
   return {.name = std::move(name),
           .grid = Internals::data(grid),
-          .axes = {Axis::point},
+          .axes = {axes[0]},
           .shape = {npoint},
-          .coordinates = std::move(coordinates)};
+          .dtype = grid.dtype(),
+          .coordinates = std::move(coordinates),
+          .footprint = footprint_of(title, options.interpolation, options.r, where)};
 }
 
-FieldDescription over_steps(FieldDescription field, std::int64_t nt, const Location& where) {
-  if (nt < 1) {
-    fail(Error::Kind::value, where, "field {}: nt is {}, but must be at least 1.",
-         in_quotes(field.name), nt);
+FieldDescription over_steps(FieldDescription field, const SparseTimeFunctionOptions& options,
+                            const Location& where) {
+  const std::string title = "field " + in_quotes(field.name);
+  if (options.nt < 1) {
+    fail(Error::Kind::value, where, "{}: nt is {}, but must be at least 1.", title, options.nt);
   }
-  field.axes.insert(field.axes.begin(), Axis::time);
-  field.shape.insert(field.shape.begin(), nt);
+  if (options.time_order && (*options.time_order < 0 || *options.time_order > max_order)) {
+    fail(Error::Kind::value, where, "{}: time_order is {}, but must be from 0 to {}.", title,
+         *options.time_order, max_order);
+  }
+  const Dimension time = options.time_dim.value_or(Internals::dimension(Axis::time, field.grid));
+  if (!is_temporal(axis_of(time)) || node_of(time).grid != field.grid) {
+    fail(Error::Kind::value, where,
+         "{}: time_dim is {}, but must be its grid's time or a ConditionalDimension of that.",
+         title, time.name());
+  }
+  field.axes.insert(field.axes.begin(), axis_of(time));
+  field.shape.insert(field.shape.begin(), options.nt);
+  field.time_order = options.time_order;
   return field;
 }
 
@@ -64,15 +92,13 @@ FieldDescription over_steps(FieldDescription field, std::int64_t nt, const Locat
 SparseFunction::SparseFunction(std::string name, const Grid& grid,
                                const SparseFunctionOptions& options, const Location& where)
     : Function(current_element(std::make_shared<const Field>(
-          at_points(std::move(name), grid, options.npoint, options.coordinates, where), where))) {}
+          at_points(std::move(name), grid, options, where), where))) {}
 
 SparseTimeFunction::SparseTimeFunction(std::string name, const Grid& grid,
                                        const SparseTimeFunctionOptions& options,
                                        const Location& where)
     : SparseFunction(current_element(std::make_shared<const Field>(
-          over_steps(at_points(std::move(name), grid, options.npoint, options.coordinates, where),
-                     options.nt, where),
-          where))) {}
+          over_steps(at_points(std::move(name), grid, options, where), options, where), where))) {}
 
 std::int64_t SparseFunction::npoint() const { return shape().back(); }
 std::int64_t SparseTimeFunction::nt() const { return shape().front(); }
@@ -83,12 +109,51 @@ Function SparseFunction::coordinates() const {
 
 std::vector<Eq> SparseFunction::inject(const Expr& field, const Expr& expr,
                                        const Location& where) const {
-  require_element(field, "the field of inject", where);
-  return {Internals::eq({Equation::Kind::inject, field, expr, where, {}, field_of(*this)})};
+  return inject(std::vector{field}, expr, {}, where);
+}
+
+std::vector<Eq> SparseFunction::inject(const std::vector<Expr>& fields, const Expr& expr,
+                                       const InjectOptions& options, const Location& where) const {
+  return inject(fields, std::vector(fields.size(), expr), options, where);
+}
+
+std::vector<Eq> SparseFunction::inject(const std::vector<Expr>& fields,
+                                       const std::vector<Expr>& exprs, const InjectOptions& options,
+                                       const Location& where) const {
+  if (fields.size() != exprs.size()) {
+    fail(Error::Kind::value, where,
+         "inject has {} fields but {} formulas.\nGive one formula for all, or one for each.",
+         fields.size(), exprs.size());
+  }
+  std::vector<Eq> equations;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    require_element(fields[i], "the field of inject", where);
+    equations.push_back(Internals::eq({{Equation::Kind::inject,
+                                        fields[i],
+                                        exprs[i],
+                                        where,
+                                        options.implicit_dims,
+                                        {},
+                                        true,
+                                        field_of(*this)}}));
+  }
+  return equations;
 }
 
 std::vector<Eq> SparseFunction::interpolate(const Expr& expr, const Location& where) const {
-  return {Internals::eq({Equation::Kind::interpolate, *this, expr, where, {}, field_of(*this)})};
+  return interpolate(expr, InterpolateOptions(), where);
+}
+
+std::vector<Eq> SparseFunction::interpolate(const Expr& expr, const InterpolateOptions& options,
+                                            const Location& where) const {
+  return {Internals::eq({{Equation::Kind::interpolate,
+                          *this,
+                          expr,
+                          where,
+                          options.implicit_dims,
+                          {},
+                          options.increment,
+                          field_of(*this)}})};
 }
 
 }  // namespace outboard::pde

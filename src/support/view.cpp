@@ -88,5 +88,6 @@ std::vector<T> View<T>::to_vector() const {
 
 template class View<float>;
 template class View<double>;
+template class View<std::int32_t>;
 
 }  // namespace outboard

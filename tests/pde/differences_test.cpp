@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "pde/nodes.hpp"
+#include "pde/placement.hpp"
 #include "pde/values.hpp"
 
 namespace outboard::test {
@@ -17,7 +17,8 @@ Rational factorial(int n) { return n == 0 ? Rational(1) : factorial(n - 1) * n; 
 
 /// Such as "-1: 1 -2 1", where the first number is the offset of the first weight.
 std::string stencil(const Expr& derivative) {
-  const auto& difference = *pde::detail::as<pde::detail::Difference>(derivative);
+  const Expr formula = pde::detail::placed(derivative, {}, {});
+  const auto& difference = *pde::detail::as<pde::detail::Difference>(formula);
   std::string text = std::to_string(difference.first) + ":";
   for (const Rational& weight : difference.weights) text += " " + weight.str();
   return text;

@@ -97,8 +97,8 @@ TEST_F(Equations, TheDeepestFormulaRuns) {
 
 TEST_F(Equations, PrintAsTheyWereWritten) {
   EXPECT_EQ((-(f + 1) * u.forward() / (x.spacing() * t.spacing()) - (f - u.dt())).str(),
-            "-(f[x] + 1) * u[t + 1, x] / (h_x * dt) - (f[x] - dt(u[t, x]))");
-  EXPECT_EQ(u.forward().subs(x, x - 1).subs(x, 2 * x).str(), "u[t + 1, 2 * x - 1]");
+            "-(f(x) + 1)*u(t + 1, x)/(h_x*dt) - (f(x) - Derivative(u(t, x), t))");
+  EXPECT_EQ(u.forward().subs(x, x - 1).subs(x, 2 * x).str(), "u(t + 1, 2*x - 1)");
 }
 
 TEST_F(Equations, ThoseWithoutTimeRunOnceUnlessTheyLieBetweenSteps) {

@@ -68,8 +68,8 @@ TEST_F(Errors, OfFunctions) {
   };
   refused(with({.space_order = -1}), "field \"a\": space_order is -1, but must be from 0 to 128");
   refused(with({.space_order = 129}), "space_order is 129");
-  refused(with({.dimensions = {y, x}}), "in the grid's order, with time first");
-  refused(with({.dimensions = {x, x}}), "in the grid's order");
+  refused(with({.dimensions = {x, t}}), "with time first");
+  refused(with({.dimensions = {x, x}}), "each once");
   refused(with({.dimensions = other.dimensions()}), "must be those of its grid");
   refused(with({.dimensions = {t}}), "its shape needs 1 sizes, not 0");
   refused(with({.shape = {5}}), "its shape needs 2 sizes, not 1");
@@ -118,7 +118,7 @@ TEST_F(Errors, OfDerivatives) {
   refused([&] { (void)u.dz(); }, "a grid of 2 dimensions has no z");
   refused([&] { (void)(f * u).laplace(); }, "order of at least 2, not 1.\nRaise space_order");
   refused([&] { (void)u.dt2(); },
-          "derivative 2 along t of u[t, x, y] needs an order of at least 2");
+          "derivative 2 along t of u(t, x, y) needs an order of at least 2");
   refused([&] { const Derivative made(foreign, x); }, "belong to different grids");
   refused(with({.deriv_order = 3}), "at least 4, not 2");
   refused(with({.deriv_order = -1}), "deriv_order is -1");
@@ -128,10 +128,10 @@ TEST_F(Errors, OfDerivatives) {
 
 TEST_F(Errors, OfSolve) {
   refused([&] { solve(u.dt(), 2 * u); }, "the target of solve must be an element of a field");
-  refused([&] { solve(u.dx(), u.forward()); }, "does not involve u[t + 1, x, y]");
-  refused([&] { solve(u - u + f, u); }, "does not involve u[t, x, y]");
+  refused([&] { solve(u.dx(), u.forward()); }, "does not involve u(t + 1, x, y)");
+  refused([&] { solve(u - u + f, u); }, "does not involve u(t, x, y)");
   for (const Expr& curved : {u * u, 1 / u, sin(u), Max(u, 0), pow(u, 2), u * (u + f)}) {
-    refused([&] { solve(curved + u, u); }, "not linear in u[t, x, y]");
+    refused([&] { solve(curved + u, u); }, "not linear in u(t, x, y)");
   }
 }
 
@@ -144,7 +144,7 @@ TEST_F(Errors, OfEquations) {
   };
   refused([&] { build({}); }, "there are no equations");
   refused([&] { build({Eq(u.dt(), 1)}); }, "must be an element of a field, such as u.forward()");
-  refused([&] { build({Eq(f, f + foreign)}); }, "foreign[x, y] belongs to a different grid");
+  refused([&] { build({Eq(f, f + foreign)}); }, "foreign(x, y) belongs to a different grid");
   refused([&] { build({Eq(f, 1), Eq(foreign, 1)}); }, "belongs to a different grid");
   refused([&] { build(src.inject(foreign, 1)); }, "belongs to a different grid");
   refused([&] { build({Eq(row, f)}); }, "varies along y, but the left side does not");
@@ -164,14 +164,14 @@ TEST_F(Errors, OfIndices) {
                       const Location& call = Location::current()) {
     return [=] { build({Eq(lhs, rhs, {}, call)}); };
   };
-  for (const Expr& index : std::vector<Expr>{0.5, x / 2, x + x.spacing(), f, Constant("c"), NAN}) {
+  for (const Expr& index : std::vector<Expr>{0.5, x / 2, x + y.spacing(), f, Constant("c"), NAN}) {
     refused(Kind::index, of(f, f[{index, y}]), "cannot be an index");
   }
-  for (const Expr& index : std::vector<Expr>{5, -1, 2 * x, y, t}) {
+  for (const Expr& index : std::vector<Expr>{5, -1, 2 * x, x + y}) {
     refused(Kind::index, of(f[{index, y}], 1), "x plus a whole number, or a number from 0 to 4");
   }
-  for (const Expr& level : std::vector<Expr>{2, -1, 2 * t, x}) {
-    refused(Kind::index, of(f, u[{level, x, y}]), "a time index must be the step plus");
+  for (const Expr& level : std::vector<Expr>{2, -1, x}) {
+    refused(Kind::index, of(f, u[{level, x, y}]), "along t must be the same at every node");
     refused(Kind::index, of(u[{level, x, y}], 1), "or a number from 0 to 1");
   }
   refused(Kind::index, of(f, f[{x * 1e12 * 1e12, y}]), "its index along x overflows");
@@ -200,7 +200,7 @@ TEST_F(Errors, OfApplyLeaveEveryFieldAsItWas) {
 
   refused([&] { op.apply(); }, "the equations use dt, which was not given");
   refused([&] { op.apply({.dt = NAN}); }, "dt is nan");
-  refused([&] { endless.apply({.time_m = 2}); }, "Pass .time_M");
+  refused([&] { endless.apply({.time_m = 2}); }, "Give apply a time_M");
   refused([&] { op.apply({4, 2, 1.0}); }, "time_m is 4 and time_M is 2, but they must be in order");
   refused([&] { endless.apply({INT64_MIN, INT64_MAX}); }, "within 2^48 of zero");
   refused(

@@ -2,9 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <array>
-
-#include "pde/nodes.hpp"
 #include "pde/values.hpp"
 
 namespace outboard::test {
@@ -168,11 +165,8 @@ class Generator {
   }
 
   void add_all(const std::vector<Eq>& equations) {
-    constexpr std::array signs{"=", "+= inject", "= interpolate"};
     for (const Eq& eq : equations) {
-      const auto& equation = pde::detail::Internals::data(eq);
-      text_ += fmt::format("{} {} {}\n", equation.lhs.str(), signs[static_cast<int>(equation.kind)],
-                           equation.rhs.str());
+      text_ += eq.str() + "\n";
       equations_.push_back(eq);
     }
   }

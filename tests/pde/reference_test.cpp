@@ -22,6 +22,7 @@ class Reference : public testing::TestWithParam<DType> {
     return Grid(options);
   }
 
+  const Values& array(const std::string& name) { return file_.at(name); }
   double number(const std::string& name) { return file_.at(name).at(0); }
   int order() { return static_cast<int>(number("order")); }
   std::int64_t nt() { return static_cast<std::int64_t>(number("nt")); }
@@ -58,19 +59,52 @@ class Reference : public testing::TestWithParam<DType> {
         << name;
   }
 
-  void expect_last_level(const TimeFunction& field) {
+  void expect_last_level(const TimeFunction& field, const std::string& name = "") {
     const Values all = values_of(field);
     const std::int64_t size = std::ssize(all) / field.shape()[0];
     const auto first = all.begin() + nt() % field.shape()[0] * size;
-    expect("out_" + field.name(), {first, first + size});
+    expect("out_" + (name.empty() ? field.name() : name), {first, first + size});
+  }
+
+  SparseTimeFunction source(const std::string& name, const Grid& grid) {
+    SparseTimeFunction field = points(name, grid);
+    assign(field, file_.at(name));
+    return field;
+  }
+
+  void tti(const std::string& name) {
+    const Grid grid = load(name);
+    const auto medium = [&](const char* of) { return coefficient(of, grid, {order()}); };
+    const Function m = medium("m"), eta = medium("eta"), theta = medium("theta");
+    const Expr stretch = 1 + 2 * medium("epsilon"), coupling = sqrt(1 + 2 * medium("delta"));
+    std::vector<Expr> tilt{sin(theta), cos(theta)};
+    if (grid.dim() == 3) {
+      const Function phi = medium("phi");
+      tilt = {sin(theta) * cos(phi), sin(theta) * sin(phi), cos(theta)};
+    }
+    const Vector axis(tilt);
+    const auto along_axis = [&](const Expr& f) { return div(axis * axis.dot(grad(f))); };
+    const TimeFunction p("p", grid, {.time_order = 2, .space_order = order()});
+    const TimeFunction q("q", grid, {.time_order = 2, .space_order = order()});
+    const Expr across = p.laplace() - along_axis(p), along = along_axis(q);
+    const auto advance = [&](const TimeFunction& f, const Expr& force) {
+      return Eq(f.forward(), solve(m * f.dt2() + eta * f.dt() - force, f.forward()));
+    };
+    const SparseTimeFunction src = source("src", grid), rec = points("rec", grid);
+    const Expr dt = grid.stepping_dim().spacing();
+    run(std::vector{advance(p, stretch * across + coupling * along),
+                    advance(q, coupling * across + along)} +
+        src.inject({p.forward(), q.forward()}, src * dt * dt / m) + rec.interpolate(p + q));
+    expect("out_rec", values_of(rec));
+    expect_last_level(p);
+    expect_last_level(q);
   }
 
   void acoustic(const std::string& name) {
     const Grid grid = load(name);
     const Function m = coefficient("m", grid), eta = coefficient("eta", grid);
     const TimeFunction u("u", grid, {.time_order = 2, .space_order = order()});
-    const SparseTimeFunction src = points("src", grid), rec = points("rec", grid);
-    assign(src, file_.at("src"));
+    const SparseTimeFunction src = source("src", grid), rec = points("rec", grid);
     const Expr dt = grid.stepping_dim().spacing();
     const Expr wave = m * u.dt2() + eta * u.dt() - u.laplace();
     run(std::vector{Eq(u.forward(), solve(wave, u.forward()))} +
@@ -85,6 +119,86 @@ class Reference : public testing::TestWithParam<DType> {
 
 TEST_P(Reference, Acoustic2d) { acoustic("acoustic2d"); }
 TEST_P(Reference, Acoustic3d) { acoustic("acoustic3d"); }
+TEST_P(Reference, Tti2d) { tti("tti2d"); }
+TEST_P(Reference, Tti3d) { tti("tti3d"); }
+
+TEST_P(Reference, Elastic2d) {
+  const Grid grid = load("elastic2d");
+  const Function b = coefficient("b", grid), lam = coefficient("lam", grid);
+  const Function mu = coefficient("mu", grid);
+  const VectorTimeFunction v("v", grid, {.space_order = order()});
+  const TensorTimeFunction s("s", grid, {.space_order = order()});
+  const SparseTimeFunction src = source("src", grid), force = source("force", grid);
+  const SparseTimeFunction rec_s = points("rec", grid), rec_vz = points("rec", grid);
+  const Expr dt = grid.stepping_dim().spacing();
+  const Tensor strain = grad(v.forward()) + grad(v.forward()).transpose(false);
+  const Tensor stress_rate = lam * diag(div(v.forward())) + mu * strain;
+  run(std::vector{Eq(v.forward(), solve(v.dt() - b * div(s), v.forward()))} +
+      force.inject(v[1].forward(), force * dt * b) +
+      std::vector{Eq(s.forward(), solve(s.dt() - stress_rate, s.forward()))} +
+      src.inject(s.forward().diagonal().components(), src * dt) + rec_s.interpolate(s.trace()) +
+      rec_vz.interpolate(v[1]));
+  expect("out_rec_s", values_of(rec_s));
+  expect("out_rec_vz", values_of(rec_vz));
+  expect_last_level(v[0], "vx");
+  expect_last_level(v[1], "vz");
+  expect_last_level(s(0, 0), "sxx");
+  expect_last_level(s(1, 1), "szz");
+  expect_last_level(s(0, 1), "sxz");
+}
+
+TEST_P(Reference, Viscoacoustic2d) {
+  const Grid grid = load("viscoacoustic2d");
+  const Function b = coefficient("b", grid), kappa = coefficient("kappa", grid);
+  const Function tau = coefficient("tau", grid), t_relax = coefficient("t_relax", grid);
+  const Function sponge = coefficient("sponge", grid);
+  const VectorTimeFunction v("v", grid, {.space_order = order()});
+  const TimeFunction p("p", grid, {.space_order = order(), .staggered = NODE});
+  const TimeFunction r("r", grid, {.space_order = order(), .staggered = NODE});
+  const SparseTimeFunction src = source("src", grid), rec = points("rec", grid);
+  const Expr dt = grid.stepping_dim().spacing(), expansion = div(v.forward());
+  const Expr pressure = p.dt() + kappa * (1 + tau) * expansion + r.forward();
+  run(std::vector{
+          Eq(v.forward(), solve(v.dt() + b * grad(p), v.forward())),
+          Eq(r.forward(), solve(r.dt() + (r + tau * kappa * expansion) / t_relax, r.forward())),
+          Eq(p.forward(), sponge * solve(pressure, p.forward()))} +
+      src.inject(p.forward(), src * dt) + rec.interpolate(p));
+  expect("out_rec", values_of(rec));
+  expect_last_level(v[0], "vx");
+  expect_last_level(v[1], "vz");
+  expect_last_level(p);
+  expect_last_level(r);
+}
+
+// The adjoint by hand: a saved forward run, then a backward one that sums the gradient.
+TEST_P(Reference, Gradient2d) {
+  const Grid grid = load("gradient2d");
+  const Dimension t = grid.time_dim();
+  const Function m = coefficient("m", grid), eta = coefficient("eta", grid), gradient("g", grid);
+  // Level n + 1 of u holds step n, so that the first step has a level before it.
+  const auto from_level_one = [&](const Expr& f) { return f.subs(t, t - 1); };
+  const TimeFunction u("u", grid, {.time_order = 2, .space_order = order(), .save = nt() + 2});
+  const TimeFunction w("w", grid, {.time_order = 2, .space_order = order()});
+  const SparseTimeFunction src = source("src", grid), rec = points("rec", grid);
+  const Function observed = rec.zeros_like();
+  assign(observed, array("d_obs"));
+  const Expr dt = t.spacing();
+  const auto forward =
+      std::vector{Eq(u.forward(), solve(m * u.dt2() + eta * u.dt() - u.laplace(), u.forward()))} +
+      src.inject(u.forward(), from_level_one(src) * dt * dt / m);
+  Operator(forward).apply({.time_m = 1, .time_M = nt(), .dt = number("dt")});
+  Operator(rec.interpolate(u.forward())).apply({.time_m = 0, .time_M = nt() - 1});
+  expect("out_rec", values_of(rec));
+
+  const Function misfit("misfit", grid, {.dimensions = {Dimension("i", 1)}});
+  const Expr adjoint = m * w.dt2() + eta * w.dt().T() - w.laplace();
+  run(std::vector{Eq(w.backward(), solve(adjoint, w.backward()))} +
+      rec.inject(w.backward(), (rec - observed) / (m / (dt * dt) + eta / dt)) +
+      std::vector<Eq>{Inc(gradient, -w * u.dt2().subs(t, t + 1)),
+                      Inc(misfit[{0}], pow(rec - observed, 2) / 2)});
+  expect("out_misfit", values_of(misfit));
+  expect("out_grad", values_of(gradient));
+}
 
 TEST_P(Reference, Heat2d) {
   const Grid grid = load("heat2d");
@@ -108,8 +222,8 @@ TEST_P(Reference, Burgers2d) {
   const Constant nu("nu", number("nu"));
   const TimeFunction u = unknown("u", grid), v = unknown("v", grid);
   const auto upwind = [&](const Expr& speed, const Expr& f, const Dimension& x) {
-    const Expr ahead = Derivative(f, x, {.fd_order = 1});
-    return Max(speed, 0) * ahead.subs(x, x - 1) + Min(speed, 0) * ahead;
+    return Max(speed, 0) * Derivative(f, x, {.fd_order = 1, .side = left}) +
+           Min(speed, 0) * Derivative(f, x, {.fd_order = 1});
   };
   const auto step = [&](const TimeFunction& f) {
     const Expr advection = upwind(u, f, grid.dimensions()[0]) + upwind(v, f, grid.dimensions()[1]);

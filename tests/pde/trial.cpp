@@ -14,10 +14,12 @@ namespace {
 
 using namespace pde::detail;
 
-const LoweredOperator& lowered(const pde::Operator& op) { return Internals::data(op).lowered(); }
+const LoweredOperator& lowered(const pde::Operator& op) {
+  return Internals::data(op).executable.lowered();
+}
 
 ir::Arguments arguments(const pde::Operator& op, const pde::ApplyOptions& options) {
-  return lowered(op).parameters.arguments(choose_steps(lowered(op), options, {}));
+  return lowered(op).parameters.arguments(choose_steps(lowered(op), options, {}, {}));
 }
 
 /// Visits each field's memory from its first element to the end of its last margin.
@@ -31,7 +33,9 @@ void for_each_element(const pde::Operator& op, const Visitor& visit) {
       if (field.shape[i] == 0) count = 0;
     }
     std::byte* const first = field.origin().get();
-    if (field.grid->dtype == DType::float32) {
+    if (field.dtype == DType::int32) {
+      for (auto& value : std::span(reinterpret_cast<std::int32_t*>(first), count)) visit(value);
+    } else if (field.dtype == DType::float32) {
       for (float& value : std::span(reinterpret_cast<float*>(first), count)) visit(value);
     } else {
       for (double& value : std::span(reinterpret_cast<double*>(first), count)) visit(value);

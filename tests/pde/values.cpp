@@ -6,13 +6,21 @@
 namespace outboard::test {
 
 Values values_of(const pde::Function& field) {
-  if (field.grid().dtype() == DType::float64) return field.data<double>().to_vector();
+  if (field.dtype() == DType::float64) return field.data<double>().to_vector();
+  if (field.dtype() == DType::int32) {
+    const std::vector<std::int32_t> values = field.data<std::int32_t>().to_vector();
+    return {values.begin(), values.end()};
+  }
   const std::vector<float> values = field.data().to_vector();
   return {values.begin(), values.end()};
 }
 
 void assign(const pde::Function& field, const Values& values) {
-  if (field.grid().dtype() == DType::float64) return field.data<double>().assign(values);
+  if (field.dtype() == DType::float64) return field.data<double>().assign(values);
+  if (field.dtype() == DType::int32) {
+    return field.data<std::int32_t>().assign(
+        std::vector<std::int32_t>(values.begin(), values.end()));
+  }
   field.data().assign(std::vector<float>(values.begin(), values.end()));
 }
 

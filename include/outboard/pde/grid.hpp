@@ -43,11 +43,19 @@ class SubDomain {
   std::vector<Range> ranges_;
 };
 
+// The sides of a derivative. Declared any earlier, they would be shadowed by the kinds of a range.
+inline constexpr Side left = Side::left;
+inline constexpr Side centered = Side::centered;
+inline constexpr Side right = Side::right;
+
 struct GridOptions {
   std::vector<std::int64_t> shape{};  ///< Nodes along each of 1 to 3 axes.
   std::vector<double> extent{};       ///< From the first node to the last; 1 by default.
   std::vector<double> origin{};       ///< The first node; 0 by default.
   DType dtype = DType::float32;
+  /// For each axis, whether it wraps round; by default none does. The extent of such an axis is its
+  /// period, so its last node is one spacing short of the end.
+  std::vector<bool> periodic{};
 };
 
 /// A regular grid. Copies are the same grid; two grids made apart are different, even if alike.
@@ -61,14 +69,17 @@ class Grid {
   [[nodiscard]] const std::vector<double>& origin() const;
   [[nodiscard]] const std::vector<double>& spacing() const;
   [[nodiscard]] DType dtype() const;
+  [[nodiscard]] const std::vector<bool>& periodic() const;
 
   /// x; x and y; or x, y and z.
   [[nodiscard]] std::vector<Dimension> dimensions() const;
   [[nodiscard]] Dimension time_dim() const;
   /// The same index as `time_dim`; a field that keeps few levels takes it modulo their number.
   [[nodiscard]] Dimension stepping_dim() const;
-  /// All nodes but the first and last of each axis.
+  /// All nodes but the first and last of each axis that is not periodic.
   [[nodiscard]] SubDomain interior() const;
+
+  friend bool operator==(const Grid&, const Grid&) = default;
 
  private:
   friend struct detail::Internals;

@@ -10,29 +10,58 @@
 
 #include "outboard/error.hpp"
 #include "outboard/pde/expr.hpp"
+#include "outboard/pde/function.hpp"
 #include "outboard/pde/grid.hpp"
+#include "outboard/pde/tensor.hpp"
 
 namespace outboard::pde {
 
 namespace detail {
 struct Equation;
-class OperatorData;
+struct OperatorData;
 }  // namespace detail
 
 struct EqOptions {
   std::optional<SubDomain> subdomain{};  ///< By default, the whole grid.
+  /// Dimensions that the equation runs over, or is conditional on, though it does not name them.
+  std::vector<Dimension> implicit_dims{};
 };
 
 /// An assignment to a field at every node. The right side sees the values from before it.
+/// Vectors and tensors are assigned one component after another.
 class Eq {
  public:
   Eq(const Expr& lhs, const Expr& rhs, const EqOptions& options = {},
      const Location& where = Location::current());
+  Eq(const Vector& lhs, const Vector& rhs, const EqOptions& options = {},
+     const Location& where = Location::current());
+  Eq(const Tensor& lhs, const Tensor& rhs, const EqOptions& options = {},
+     const Location& where = Location::current());
+  /// The same value for every component.
+  template <class Self>
+  Eq(const Components<Self>& lhs, const Expr& rhs, const EqOptions& options = {},
+     const Location& where = Location::current())
+      : Eq(static_cast<const Self&>(lhs), lhs.filled(rhs), options, where) {}
+
+  [[nodiscard]] std::string str() const;
 
  private:
   friend struct detail::Internals;
-  explicit Eq(std::shared_ptr<const detail::Equation> data) : data_(std::move(data)) {}
-  std::shared_ptr<const detail::Equation> data_;
+  using Parts = std::shared_ptr<const std::vector<detail::Equation>>;
+  explicit Eq(Parts parts) : parts_(std::move(parts)) {}
+  Parts parts_;
+};
+
+/// Adds to the left side, summing over the dimensions that only the right side has.
+class Inc : public Eq {
+ public:
+  template <class Left, class Right>
+  Inc(const Left& lhs, const Right& rhs, const EqOptions& options = {},
+      const Location& where = Location::current())
+      : Inc(Eq(lhs, rhs, options, where)) {}
+
+ private:
+  explicit Inc(const Eq& assignment);
 };
 
 /// Joins lists of equations.
@@ -59,6 +88,9 @@ struct ApplyOptions {
   /// Called on this thread before the first step, a few times a second, and after the last step.
   /// An exception from it stops the run, leaves the written fields unspecified, and passes on.
   std::function<void(const Progress&)> progress{};
+  /// For this run, `{m, m2}` puts one field in place of another with the same dimensions, and
+  /// `{c, 1.5}` or `{c, c2}` gives a constant another value. A sparse function brings its points.
+  std::vector<std::pair<Expr, Expr>> replace{};
 };
 
 struct Report {
@@ -79,6 +111,16 @@ class Operator {
                     const Location& where = Location::current()) const {
     return apply(options, where);
   }
+
+  /// What the equations name, in order of first use. Coordinates are among the fields.
+  [[nodiscard]] std::vector<Function> fields() const;
+  [[nodiscard]] std::vector<Constant> constants() const;
+  /// Whether `apply` needs a `dt`.
+  [[nodiscard]] bool uses_dt() const;
+
+  /// The largest `dt` at which a linear scheme is stable, by von Neumann's analysis with the
+  /// coefficients frozen at their present values; infinity if there is no limit.
+  [[nodiscard]] double stable_dt(const Location& where = Location::current()) const;
 
  private:
   friend struct detail::Internals;

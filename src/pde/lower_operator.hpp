@@ -1,40 +1,37 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
+#include <optional>
 #include <vector>
 
-#include "analysis/ranges.hpp"
-#include "pde/parameters.hpp"
+#include "pde/levels.hpp"
+#include "pde/points.hpp"
+#include "pde/sweep.hpp"
 
 namespace outboard::pde::detail {
 
-/// Step t touches level `t + offset` of a field.
-struct LevelUse {
-  const Field* field;
-  std::int64_t offset;
-};
-
 /// A box of a field that an equation writes.
 struct Written {
-  const Field* field;
+  FieldPointer field;
   std::vector<analysis::Interval> box;
-  bool moves_in_time;  ///< Then the first interval holds the offset from the step.
+  std::optional<LevelUse> moving{};  ///< The axis of the box that follows the step, if any.
 };
 
 /// An operator as a program of the array stage, with what `apply` must know to run it safely.
 struct LoweredOperator {
   ir::Program program;
   Parameters parameters;
+  ir::Symbol time{"t", ir::Type::i64};
   bool has_steps = false;
   bool runs_backward = false;
   std::vector<LevelUse> levels{};
   std::vector<Written> written{};
-  std::vector<std::shared_ptr<const Field>> point_sets{};
+  std::vector<PointSet> point_sets{};
+  std::vector<Sweep> step{};  ///< What runs at every step, in order.
 };
 
 /// The time loop holds the equations from the first that involves time to the last. It runs
 /// backward if they write levels before the ones they read.
-LoweredOperator lower(const std::vector<Eq>& equations, const Location& where);
+LoweredOperator lower(const std::vector<Equation>& equations, const Replacements& replacements,
+                      const Location& where);
 
 }  // namespace outboard::pde::detail
