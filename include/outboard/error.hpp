@@ -22,13 +22,19 @@ struct Location {
 class Error : public std::runtime_error {
  public:
   enum class Kind : std::uint8_t {
-    value,        ///< An argument or an input is wrong.
-    type,         ///< An element type is not the one needed.
-    index,        ///< An index is out of range.
-    memory,       ///< The work does not fit in memory.
-    arithmetic,   ///< A run turned non-finite.
-    environment,  ///< Something outside the program failed or is missing, such as the C compiler.
-    internal,     ///< A bug in Outboard.
+    value,          ///< An argument or an input is wrong.
+    type,           ///< An element type is not the one needed.
+    index,          ///< An index is out of range.
+    memory,         ///< The work does not fit in memory.
+    arithmetic,     ///< A run turned non-finite.
+    environment,    ///< Something outside the program failed or is missing, such as the C compiler.
+    internal,       ///< A bug in Outboard.
+    unsupported,    ///< The program is valid, but uses something that Outboard cannot compile.
+    zero_division,  ///< A plain number was divided by zero.
+    overflow,       ///< A number does not fit the type that must hold it.
+    linear_algebra,  ///< A matrix is singular or otherwise unfit, or a method did not converge.
+    axis,            ///< An array has no such axis.
+    raised,          ///< The user's program raised an exception of its own.
   };
 
   Error(Kind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}

@@ -60,7 +60,10 @@ class Collector {
       write(*store, context);
     } else if (const auto* alloc = stmt.as<Alloc>()) {
       hidden_.insert(alloc->buffer.symbol);
-      found_.ordered |= !alloc->buffer.shape.empty();
+    } else if (const auto* resize = stmt.as<Resize>()) {
+      whole(resize->buffer, true, context);
+    } else if (const auto* result = stmt.as<Result>()) {
+      for (const Symbol& buffer : result->buffers) whole(buffer, false, context);
     } else if (const auto* call = stmt.as<Call>()) {
       for (std::size_t i = 0; i < call->buffers.size(); ++i) {
         whole(call->buffers[i], info(call->routine).buffers[i].written, context);
@@ -74,7 +77,8 @@ class Collector {
       whole(exchange->buffer, false, context);
       whole(exchange->buffer, true, context);
     }
-    found_.ordered |= is_any<Check, Call, Exchange, Async, Wait, Barrier, Signal, Await>(stmt);
+    found_.ordered |= is_any<Result, Call, Exchange, Async, Wait, Barrier, Signal, Await>(stmt);
+    found_.may_fail |= is_any<Check>(stmt);
   }
 
   Effects take() { return std::move(found_); }

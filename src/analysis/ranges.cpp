@@ -12,6 +12,13 @@ namespace {
 
 using namespace ir;
 
+bool overflows(OpCode code, std::int64_t a, std::int64_t b) {
+  std::int64_t wrapped = 0;
+  return (code == OpCode::add && __builtin_add_overflow(a, b, &wrapped)) ||
+         (code == OpCode::sub && __builtin_sub_overflow(a, b, &wrapped)) ||
+         (code == OpCode::mul && __builtin_mul_overflow(a, b, &wrapped));
+}
+
 /// For an operator whose extremes lie at the ends of its operands' intervals.
 std::optional<Interval> at_corners(OpCode code, const Interval& a, const Interval& b) {
   std::vector<std::int64_t> corners;
@@ -19,7 +26,7 @@ std::optional<Interval> at_corners(OpCode code, const Interval& a, const Interva
     for (const std::int64_t second : {b.low, b.high}) {
       const auto value = info(code).evaluate(
           std::array{Value::of_integer(first), Value::of_integer(second)}, Type::i64);
-      if (!value) return std::nullopt;
+      if (overflows(code, first, second)) return std::nullopt;
       corners.push_back(value->integer);
     }
   }

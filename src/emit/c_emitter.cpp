@@ -1,12 +1,13 @@
 #include "emit/c_emitter.hpp"
 
 #include <optional>
-#include <ranges>
+#include <utility>
 
 #include "emit/abi.hpp"
 #include "emit/c_expressions.hpp"
+#include "emit/loop_shapes.hpp"
+#include "emit/storage.hpp"
 #include "ir/build.hpp"
-#include "ir/sites.hpp"
 #include "ir/vector_loop.hpp"
 #include "support/error.hpp"
 #include "support/join.hpp"
@@ -25,24 +26,15 @@ std::string string_literal(std::string_view text) {
   return result + '"';
 }
 
-/// The loop, and the threaded loops directly inside it whose bounds let them share its threads.
-std::vector<For> threaded_together(const For& loop) {
-  std::vector<For> loops;
-  SymbolSet outer;
-  const auto fixed = [&](const Expr& e) { return !e.node().reads_memory && !mentions(e, outer); };
-  for (const For& next : perfect_nest(loop)) {
-    if (next.kind != LoopKind::threaded) break;
-    if (!loops.empty() && !(fixed(next.range.begin) && fixed(next.range.end))) break;
-    outer.insert(next.range.var);
-    loops.push_back(next);
-  }
-  return loops;
-}
+/// Roughly how many iterations of inner loops pass between polls.
+constexpr int full_fuel = 1 << 20;
 
 class Emitter {
  public:
   explicit Emitter(const Program& program)
-      : file_{all_buffers(program)}, flushes_(program.arithmetic == Arithmetic::real) {
+      : file_{all_buffers(program)},
+        on_stack_(stack_allocations(program.body)),
+        flushes_(program.arithmetic == Arithmetic::real) {
     out_.line(
         "int {}(const ob_runtime *runtime, const ob_scalar *scalars, void *const *buffers) {{",
         entry_point_name);
@@ -55,11 +47,10 @@ class Emitter {
       const Symbol& buffer = program.buffers[i].symbol;
       out_.line("{} *const {} = buffers[{}];", info(buffer.type()).c_name, file_.names(buffer), i);
     }
-    out_.line("int status = 1;");
     with_denormals_flushed([&] {
-      body(program.body);
-      out_.line("status = 0;");
-      out_.line("done:;");
+      begin_strand(program.body);
+      nested("", program.body);
+      land_failures();
     });
     out_.line("return status;");
     out_.close();
@@ -74,13 +65,28 @@ class Emitter {
     std::string end;
   };
 
+  /// The code that one thread runs: the whole function, or its part of a loop on threads. It has
+  /// its own `status`, `fuel` and `held`, which lists the allocations that a failure must release.
+  struct Strand {
+    std::string failed;       ///< The label that a failure goes to, once `status` is set.
+    std::string overtaken{};  ///< True once an earlier iteration has failed.
+    int slots = 0;
+    bool polls = true;
+  };
+
   CExpressions speller(const std::vector<Expr>& roots) {
     return {file_, vector_ ? &*vector_ : nullptr, roots};
   }
   std::string spell(const Expr& expr) { return speller({expr})(expr); }
   std::string integers(const std::vector<Expr>& values) {
-    const std::string items = join(values, ", ", [&](const Expr& e) { return spell(e); });
-    return values.empty() ? "0" : "(const int64_t[]){" + items + "}";
+    return array_of("const int64_t", values, [&](const Expr& e) { return spell(e); });
+  }
+  std::string addresses(const std::vector<Symbol>& buffers) {
+    return array_of("void *const", buffers, [&](const Symbol& b) { return file_.names(b); });
+  }
+  template <class Items, class Spell>
+  static std::string array_of(std::string_view type, const Items& items, const Spell& spell) {
+    return items.empty() ? "0" : fmt::format("({}[]){{{}}}", type, join(items, ", ", spell));
   }
 
   template <class Write>
@@ -100,14 +106,53 @@ class Emitter {
     if (flushes_) out_.line("ob_flush_denormals();");
   }
 
-  void body(const Body& statements) {
-    for (const Stmt& stmt : statements) {
-      std::visit([&](const auto& kind) { write(kind); }, stmt.node().kind);
-    }
-    for (const Stmt& stmt : std::views::reverse(statements)) {
+  void begin_strand(const Body& statements) {
+    int slots = 0;
+    for_each_stmt(statements, [&](const Stmt& stmt) {
       const auto* alloc = stmt.as<Alloc>();
-      if (alloc == nullptr || alloc->buffer.shape.empty()) continue;
-      out_.line("runtime->release(runtime->context, {});", file_.names(alloc->buffer.symbol));
+      const auto* loop = stmt.as<For>();
+      slots += (alloc != nullptr && is_pooled(alloc->buffer)) ||
+               (loop != nullptr && loop->kind == LoopKind::pipelined);
+    });
+    strand_ = {file_.names.fresh("failed")};
+    out_.line("int status = 0;");
+    out_.line("int64_t fuel = {};", full_fuel);
+    if (slots > 0) out_.line("void *held[{}] = {{0}};", slots);
+  }
+
+  void land_failures() {
+    out_.line("{}:;", strand_.failed);
+    if (strand_.slots == 0) return;
+    out_.line("for (int i = 0; status && i < {}; ++i) runtime->release(held[i]), held[i] = 0;",
+              strand_.slots);
+  }
+
+  /// Calls a function of the table that may fail.
+  void ask(std::string_view function, const std::string& arguments = "") {
+    in_callers_mode(
+        [&] { out_.line("status = runtime->{}(runtime->context{});", function, arguments); });
+    out_.line("if (status) goto {};", strand_.failed);
+  }
+
+  /// Counts an iteration, and polls when enough work has been done.
+  void poll() {
+    if (!strand_.polls) return;
+    out_.line("if (__builtin_expect(--fuel < 0, 0)) {{");
+    out_.line("fuel = {};", full_fuel);
+    ask("poll");
+    if (!strand_.overtaken.empty()) {
+      out_.line("if ({}) {{ status = -1; goto {}; }}", strand_.overtaken, strand_.failed);
+    }
+    out_.close();
+  }
+
+  void body(const Body& statements) {
+    const auto ending = last_mentions(statements);
+    for (std::size_t i = 0; i < statements.size(); ++i) {
+      std::visit([&](const auto& kind) { write(kind); }, statements[i].node().kind);
+      for (const Symbol& buffer : ending[i]) {
+        if (!on_stack_.contains(buffer)) release(slots_.at(buffer));
+      }
     }
   }
 
@@ -133,19 +178,42 @@ class Emitter {
               file_.names(let.var), value);
   }
 
-  void allocate(std::string_view type, const std::string& name, const std::string& count) {
-    in_callers_mode([&] {
-      out_.line("{0} *const {1} = runtime->allocate(runtime->context, {2}, sizeof({0}));", type,
-                name, count);
-    });
-    out_.line("if (!{}) goto done;", name);
+  [[nodiscard]] bool is_pooled(const Buffer& buffer) const {
+    return !buffer.shape.empty() && !on_stack_.contains(buffer.symbol);
   }
 
+  void allocate(int slot, std::string_view type, const std::string& count) {
+    in_callers_mode([&] {
+      out_.line(
+          "{{ int failure; held[{}] = runtime->allocate(runtime->context, {}, sizeof({}), "
+          "&failure); status = failure; }}",
+          slot, count, type);
+    });
+    out_.line("if (status) goto {};", strand_.failed);
+  }
+
+  void release(int slot) { out_.line("runtime->release(held[{0}]), held[{0}] = 0;", slot); }
+
   void write(const Alloc& alloc) {
-    const std::string_view type = info(alloc.buffer.symbol.type()).c_name;
-    const std::string name = file_.names(alloc.buffer.symbol);
-    if (alloc.buffer.shape.empty()) return out_.line("{} {}[1];", type, name);
-    allocate(type, name, spell(element_span(alloc.buffer)));
+    const Buffer& buffer = alloc.buffer;
+    const std::string_view type = info(buffer.symbol.type()).c_name;
+    const std::string name = file_.names(buffer.symbol);
+    if (buffer.shape.empty()) return out_.line("{} {}[1];", type, name);
+    if (!is_pooled(buffer)) {
+      return out_.line("_Alignas(64) {} {}[{}];", type, name, on_stack_.at(buffer.symbol));
+    }
+    const int slot = slots_.try_emplace(buffer.symbol, strand_.slots).first->second;
+    strand_.slots = std::max(strand_.slots, slot + 1);
+    allocate(slot, type, spell(allocation_count(buffer)));
+    out_.line("{} *{}{} = held[{}];", type, buffer.layout.resizable ? "" : "const ", name, slot);
+  }
+
+  void write(const Resize& resize) {
+    const int slot = slots_.at(resize.buffer);
+    const std::string count = once(max(resize.count, 0), "count");
+    release(slot);
+    allocate(slot, info(resize.buffer.type()).c_name, count);
+    out_.line("{} = held[{}];", file_.names(resize.buffer), slot);
   }
 
   void write(const If& branch) {
@@ -157,25 +225,35 @@ class Emitter {
     out_.line("for (;;) {{");
     out_.line("if (!{}) break;", spell(loop.condition));
     body(loop.body);
+    poll();
     out_.close();
   }
 
   void write(const Check& check) {
-    out_.line("if (!{}) {{", spell(check.condition));
-    out_.line("runtime->fail(runtime->context, {}, {}, {});", string_literal(check.message),
-              check.values.size(), integers(check.values));
-    out_.line("goto done;");
+    out_.line("if (__builtin_expect(!{}, 0)) {{", spell(check.condition));
+    out_.line("status = runtime->fail(runtime->context, {}, {}, {}, {});",
+              static_cast<int>(check.kind), string_literal(check.message), check.values.size(),
+              integers(check.values));
+    out_.line("goto {};", strand_.failed);
     out_.close();
   }
 
   void write(const Call& call) {
-    const std::string scalars = integers(call.scalars);
-    in_callers_mode([&] {
-      out_.line(
-          "if (runtime->call(runtime->context, {} /* {} */, (void *const[]){{{}}}, {})) goto done;",
-          static_cast<int>(call.routine), info(call.routine).name,
-          join(call.buffers, ", ", [&](const Symbol& b) { return file_.names(b); }), scalars);
+    ask("call",
+        fmt::format(", {} /* {} */, {}, {}", static_cast<int>(call.routine),
+                    info(call.routine).name, addresses(call.buffers), integers(call.scalars)));
+    out_.line("fuel = 0;");
+  }
+
+  void write(const Result& result) {
+    const std::string types = array_of("const uint8_t", result.values, [](const Expr& value) {
+      return std::to_string(static_cast<int>(value.type()));
     });
+    const std::string values = array_of("const ob_scalar", result.values, [&](const Expr& value) {
+      return fmt::format("{{.{} = {}}}", is_real(value.type()) ? "real" : "integer", spell(value));
+    });
+    ask("result", fmt::format(", {}, {}, {}, {}, {}, {}", result.site, result.buffers.size(),
+                              addresses(result.buffers), result.values.size(), types, values));
   }
 
   void write(const Store& store) {
@@ -208,16 +286,19 @@ class Emitter {
     out_.line("ob_await(&progress[{} - {}], {});", iteration, pipeline_.begin, spell(await.stage));
   }
 
-  /// Evaluates a loop's bounds, once.
+  /// An index that keeps the value that it has now.
+  std::string once(const Expr& index, const std::string& hint) {
+    std::string text = spell(index);
+    if (index.as<Const>() != nullptr || index.as<Var>() != nullptr) return text;
+    std::string name = file_.names.fresh(hint);
+    out_.line("const int64_t {} = {};", name, text);
+    return name;
+  }
+
   Bounds bounds(const Range& range) {
-    const auto once = [&](const Expr& bound, const char* suffix) {
-      std::string text = spell(bound);
-      if (bound.as<Const>() != nullptr || bound.as<Var>() != nullptr) return text;
-      std::string name = file_.names.fresh(range.var.name() + suffix);
-      out_.line("const int64_t {} = {};", name, text);
-      return name;
-    };
-    return {file_.names(range.var), once(range.begin, "_begin"), once(range.end, "_end")};
+    const std::string& name = range.var.name();
+    return {file_.names(range.var), once(range.begin, name + "_begin"),
+            once(range.end, name + "_end")};
   }
 
   static std::string head(const Bounds& loop, std::int64_t step) {
@@ -229,9 +310,17 @@ class Emitter {
     if (loop.kind == LoopKind::threaded) return write_threaded(threaded_together(loop));
     const Bounds range = bounds(loop.range);
     if (loop.kind == LoopKind::pipelined) return write_pipelined(loop, range);
+    const bool polls =
+        loop.kind != LoopKind::vector && loop.kind != LoopKind::unrolled && may_run_long(loop);
+    if (strand_.polls && !polls) {
+      out_.line("if ({1} < {0}) fuel -= {0} - {1};", range.end, range.begin);
+    }
     if (loop.kind == LoopKind::vector) return write_vector(loop, range);
     if (loop.kind == LoopKind::unrolled) out_.line("#pragma GCC unroll 16");
-    nested(head(range, loop.step), loop.body);
+    out_.line("{} {{", head(range, loop.step));
+    body(loop.body);
+    if (polls) poll();
+    out_.close();
   }
 
   void write_vector(const For& loop, const Bounds& range) {
@@ -254,57 +343,100 @@ class Emitter {
     vector_.reset();
   }
 
+  /// `write` gives each thread's code, a new strand, which notes any failure in `team`.
   template <class Write>
-  void parallel_region(const std::string& worthwhile, const Write& write) {
+  void parallel_region(const std::string& count, const Body& statements, const Write& write) {
+    file_.library.need_threads();
+    const Strand outer = strand_;
+    out_.line("ob_team team = {{__INT64_MAX__}};");
     in_callers_mode([&] {
-      out_.line("#pragma omp parallel num_threads(runtime->threads) if({})", worthwhile);
+      out_.line("#pragma omp parallel num_threads(runtime->threads) if({} > 1)", count);
       out_.open();
-      with_denormals_flushed(write);
+      with_denormals_flushed([&] {
+        begin_strand(statements);
+        write();
+      });
       out_.close();
     });
+    strand_ = outer;
+    out_.line("fuel = 0;");
+    out_.line("if ((status = team.failure)) goto {};", strand_.failed);
   }
 
-  void write_threaded(const std::vector<For>& loops) {
+  /// The iterations of the nest are numbered in order, and each thread claims runs of them.
+  void write_threaded(const std::vector<For>& nest) {
+    out_.open();
     std::vector<Bounds> ranges;
-    for (const For& loop : loops) ranges.push_back(bounds(loop.range));
-    const std::string several = join(ranges, " || ", [](const Bounds& range) {
-      return fmt::format("{} - {} > 1", range.end, range.begin);
+    std::vector<std::string> lengths;
+    for (const For& loop : nest) {
+      const Bounds& range = ranges.emplace_back(bounds(loop.range));
+      out_.line("const int64_t {0} = {1} < {2} ? ({2} - {1} - 1) / {3} + 1 : 0;",
+                lengths.emplace_back(file_.names.fresh("length")), range.begin, range.end,
+                loop.step);
+    }
+    const std::string count = join(lengths, " * ");
+    const Body& statements = nest.back().body;
+    if (is_uneven(nest)) {
+      out_.line("ob_progress shares[runtime->threads];");
+      out_.line("ob_progress *const taken = __builtin_memset(shares, 0, sizeof shares);");
+    } else {
+      out_.line("ob_progress *const taken = 0;");
+    }
+    parallel_region(count, statements, [&] {
+      strand_.overtaken = "ob_overtaken(&team, number)";
+      out_.line("for (ob_claim claim = {{0}}; ob_claim_next(&claim, {}, taken);) {{", count);
+      out_.line("for (int64_t number = claim.first, end = claim.end; number < end; ++number) {{");
+      out_.line("if ({}) break;", strand_.overtaken);
+      std::string place = "number";
+      for (std::size_t i = nest.size(); i-- > 0; place += " / " + lengths[i]) {
+        out_.line("const int64_t {} = {} + {}{} * {};", ranges[i].var, ranges[i].begin, place,
+                  i > 0 ? " % " + lengths[i] : "", nest[i].step);
+      }
+      nested("", statements);
+      poll();
+      out_.line("continue;");
+      land_failures();
+      out_.line("ob_abandon(&team, number, status);");
+      out_.close();
+      out_.close();
+      if (holds<While>(statements)) in_callers_mode([&] { out_.line("ob_join(runtime, &team);"); });
     });
-    parallel_region(several, [&] {
-      out_.line("#pragma omp for collapse({}) schedule(static) nowait", loops.size());
-      for (std::size_t i = 0; i + 1 < loops.size(); ++i)
-        out_.line("{}", head(ranges[i], loops[i].step));
-      nested(head(ranges.back(), loops.back().step), loops.back().body);
-    });
+    out_.close();
   }
 
   /// Threads claim iterations in order, so whatever one awaits has been started by another.
   void write_pipelined(const For& loop, const Bounds& range) {
-    file_.library.need_pipeline();
     pipeline_ = range;
+    const std::string count = fmt::format("{} - {}", range.end, range.begin);
+    const int slot = strand_.slots++;
     out_.line("if ({} < {}) {{", range.begin, range.end);
-    allocate("ob_progress", "progress", fmt::format("{} - {}", range.end, range.begin));
-    out_.line("int64_t next = {}, stopped = 0;", range.begin);
-    parallel_region(fmt::format("{} - {} > 1", range.end, range.begin), [&] {
-      out_.line("for (;;) {{");
-      in_callers_mode([&] {
-        out_.line("if (omp_get_thread_num() == 0 && (stopped = runtime->poll(runtime->context)))");
-        out_.line("  __atomic_store_n(&next, {}, __ATOMIC_RELAXED);", range.end);
-      });
+    allocate(slot, "ob_progress", count);
+    out_.line(
+        "ob_progress *const progress = __builtin_memset(held[{}], 0, ({}) * sizeof *progress);",
+        slot, count);
+    out_.line("int64_t next = {};", range.begin);
+    parallel_region(count, loop.body, [&] {
+      strand_.polls = false;
+      out_.line("while (!ob_overtaken(&team, __INT64_MAX__)) {{");
       out_.line("const int64_t {} = __atomic_fetch_add(&next, 1, __ATOMIC_RELAXED);", range.var);
       out_.line("if ({} >= {}) break;", range.var, range.end);
-      body(loop.body);
+      nested("", loop.body);
+      ask("poll");
+      land_failures();
+      out_.line("if (status) ob_abandon(&team, {}, status);", range.var);
       out_.line("ob_signal(&progress[{} - {}], __INT64_MAX__);", range.var, range.begin);
       out_.close();
     });
-    out_.line("if (stopped) goto done;");
-    out_.line("runtime->release(runtime->context, progress);");
+    release(slot);
     out_.close();
   }
 
   CFile file_;
   SourceText& out_ = file_.out;
+  std::unordered_map<Symbol, std::int64_t> on_stack_;
   bool flushes_;
+  Strand strand_;
+  std::unordered_map<Symbol, int> slots_;  ///< Each pooled allocation's place in `held`.
   std::optional<VectorContext> vector_;
   Bounds pipeline_;
 };

@@ -17,6 +17,12 @@ using namespace ir;
 
 std::string literal(const Value& value) {
   if (!is_real(value.type)) {
+    if (value.type == Type::u32) return fmt::format("{}U", value.integer);
+    if (value.type == Type::u64)
+      return fmt::format("{}UL", static_cast<std::uint64_t>(value.integer));
+    if (value.type == Type::i32 && value.integer == std::numeric_limits<std::int32_t>::min()) {
+      return "(-__INT32_MAX__ - 1)";
+    }
     if (value.integer == std::numeric_limits<std::int64_t>::min()) return "(-__INT64_MAX__ - 1)";
     // With a suffix, arithmetic on literals alone is 64-bit too.
     const char* suffix = value.type == Type::i64 ? "L" : "";
@@ -98,8 +104,12 @@ std::string CExpressions::operation(const Expr& expr, const Op& applied) {
     const CType operand{applied.operands.back().type(), result.lanes};
     return fmt::format("{}({})", file_.library.operation(applied.code, operand), join(in, ", "));
   }
-  if (in.size() == 1) return fmt::format("({}{})", row.c.infix, in[0]);
-  std::string text = fmt::format("({} {} {})", in[0], row.c.infix, in[1]);
+  std::string text = in.size() == 1 ? fmt::format("({}{})", row.c.infix, in[0])
+                                    : fmt::format("({} {} {})", in[0], row.c.infix, in[1]);
+  // C computes on narrow scalars as ints.
+  if (result.lanes == 1 && is_integer(result.element) && result.bytes() < 4) {
+    return fmt::format("(({}){})", file_.library.type(result), text);
+  }
   if (result.lanes == 1 || row.signature != Signature::comparison) return text;
   return fmt::format("__builtin_convertvector({}, {})", text, file_.library.type(result));
 }

@@ -20,6 +20,7 @@ constexpr std::string_view preamble = R"(#ifndef __has_builtin
 #define __has_builtin(name) 0
 #endif
 #define OB_INLINE static inline __attribute__((always_inline))
+#define OB_OUTLINE static __attribute__((noinline, unused))
 )";
 
 constexpr std::string_view select_macro = R"(#define SELECT(mask, a, b) ({ \
@@ -49,19 +50,56 @@ OB_INLINE void ob_restore_mode(int64_t mode) {
 )";
 
 // A waiting thread soon yields, since the one that it waits for may need its core.
-constexpr std::string_view pipeline = R"(int sched_yield(void);
+constexpr std::string_view threads = R"(int sched_yield(void);
 int omp_get_thread_num(void);
+int omp_get_num_threads(void);
 typedef struct { _Alignas(64) int64_t stage; } ob_progress;
 OB_INLINE void ob_signal(ob_progress *progress, int64_t stage) {
   __atomic_store_n(&progress->stage, stage, __ATOMIC_RELEASE);
 }
-static __attribute__((noinline)) void ob_await(ob_progress *progress, int64_t stage) {
+OB_OUTLINE void ob_await(ob_progress *progress, int64_t stage) {
   for (int64_t tries = 0; __atomic_load_n(&progress->stage, __ATOMIC_ACQUIRE) < stage; ++tries) {
     if (tries > 200) sched_yield();
 #if defined(__SSE2__)
     __builtin_ia32_pause();
 #endif
   }
+}
+typedef struct { _Alignas(64) int64_t failed_at; int failure, finished; char busy; } ob_team;
+OB_INLINE int ob_overtaken(ob_team *team, int64_t number) {
+  return __builtin_expect(__atomic_load_n(&team->failed_at, __ATOMIC_RELAXED) < number, 0);
+}
+OB_OUTLINE void ob_abandon(ob_team *team, int64_t number, int failure) {
+  while (__atomic_test_and_set(&team->busy, __ATOMIC_ACQUIRE)) sched_yield();
+  if (number < team->failed_at) {
+    __atomic_store_n(&team->failed_at, number, __ATOMIC_RELAXED);
+    team->failure = failure;
+  }
+  __atomic_clear(&team->busy, __ATOMIC_RELEASE);
+}
+typedef struct { int64_t first, end; int visited; } ob_claim;
+OB_OUTLINE int ob_claim_next(ob_claim *claim, int64_t count,
+                                                   ob_progress *taken) {
+  const int threads = omp_get_num_threads();
+  for (; claim->visited < (taken ? threads : 1); ++claim->visited) {
+    const int owner = (omp_get_thread_num() + claim->visited) % threads;
+    const int64_t extra = count % threads, share = count / threads + (owner < extra);
+    const int64_t first = count / threads * owner + (owner < extra ? owner : extra);
+    const int64_t run = taken ? share / 32 + 1 : share;
+    if (taken && __atomic_load_n(&taken[owner].stage, __ATOMIC_RELAXED) >= share) continue;
+    const int64_t done = taken ? __atomic_fetch_add(&taken[owner].stage, run, __ATOMIC_RELAXED) : 0;
+    claim->first = first + done;
+    claim->end = first + (done + run < share ? done + run : share);
+    claim->visited += done + run >= share;
+    return 1;
+  }
+  return 0;
+}
+OB_OUTLINE void ob_join(const ob_runtime *runtime, ob_team *team) {
+  __atomic_add_fetch(&team->finished, 1, __ATOMIC_RELAXED);
+  while (omp_get_thread_num() == 0 &&
+         __atomic_load_n(&team->finished, __ATOMIC_RELAXED) < omp_get_num_threads() &&
+         !runtime->poll(runtime->context)) sched_yield();
 }
 )";
 
@@ -234,6 +272,6 @@ std::string CLibrary::masked_store(CType vector) {
 
 void CLibrary::need_denormal_control() { define("ob_flush_denormals", denormal_control); }
 
-void CLibrary::need_pipeline() { define("ob_progress", pipeline); }
+void CLibrary::need_threads() { define("ob_progress", threads); }
 
 }  // namespace outboard::emit

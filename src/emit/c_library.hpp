@@ -41,8 +41,15 @@ class CLibrary {
 
   /// `ob_flush_denormals()` returns the thread's old mode, for `ob_restore_mode(mode)`.
   void need_denormal_control();
-  /// `ob_progress`, `ob_signal(progress, stage)` and `ob_await(progress, stage)`.
-  void need_pipeline();
+  /// For loops on threads:
+  /// - `ob_signal(progress, stage)` and `ob_await(progress, stage)`;
+  /// - `ob_abandon(team, number, failure)` keeps the failure of the lowest iteration, and
+  ///   `ob_overtaken(team, number)` tells whether a lower one has failed;
+  /// - `ob_claim_next(claim, count, taken)` gives a thread its own even share of the iterations.
+  ///   With a zeroed counter in `taken` for each thread, it gives that in short runs, and then what
+  ///   is left of the others' shares, so that even loops keep their data in each core's cache;
+  /// - `ob_join(runtime, team)` has the calling thread poll until the others have finished.
+  void need_threads();
 
   [[nodiscard]] const std::string& text() const { return text_; }
 

@@ -33,6 +33,8 @@ struct Layout {
   /// the memory has `slack_bytes` around it.
   int alignment = 1;
   std::optional<Ring> ring{};
+  /// Only for an `Alloc` of one dense axis, whose declared length lasts until a `Resize`.
+  bool resizable = false;
 };
 
 struct Buffer {

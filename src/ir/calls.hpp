@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -46,8 +48,12 @@ struct Host {
   std::function<Pace(const TimeLoopState&)> pace = [](const TimeLoopState& state) {
     return Pace{.steps = state.steps, .depth = 4, .front = 4, .strip = 32, .block = 1024};
   };
-  /// Called now and then within a stretch of steps, on the thread that began the run.
+  /// Called now and then in long loops, on the thread that began the run.
   std::function<void()> poll = [] {};
+  /// Receives a `Result`, on that thread too. Each pointer is at its buffer's element [0, 0, ...].
+  std::function<void(std::int64_t site, std::span<const std::shared_ptr<std::byte>> memory,
+                     std::span<const Value> values)>
+      result{};
 };
 
 /// A dense, one-dimensional buffer that a routine takes.

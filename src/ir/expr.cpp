@@ -150,6 +150,7 @@ std::optional<Rational> exact_value(const Expr& expr) {
   const auto* number = expr.as<Const>();
   if (number == nullptr) return std::nullopt;
   if (number->exact) return number->exact;
+  if (expr.type() == Type::u64 && number->value.integer < 0) return std::nullopt;
   if (!is_real(expr.type())) return Rational(number->value.integer);
   if (!std::isfinite(number->value.real)) return std::nullopt;
   return Rational::from_double(number->value.real);

@@ -41,8 +41,11 @@ enum class OpCode : std::uint8_t {
   // clang-format off
   add, sub, mul, div, neg, fma, min, max, abs,
   floor_div, floor_mod, trunc_div, trunc_mod,
+  bit_and, bit_or, bit_xor, bit_not, shift_left, shift_right, int_pow,
   floor, ceil, sign, sqrt, exp, log, sin, cos, tan, tanh, pow,
   asin, acos, atan, atan2, sinh, cosh, asinh, acosh, atanh, erf, erfc,
+  trunc, rint, exp2, expm1, log2, log10, log1p, cbrt, hypot, copysign, fmod, nextafter,
+  gamma, lgamma,
   lt, le, eq, ne, logical_and, logical_or, logical_not, select, cast,
   // clang-format on
 };
@@ -65,7 +68,7 @@ class Expr {
   [[nodiscard]] const Kind* as() const;
   /// The operands, if this applies that operator.
   [[nodiscard]] const std::vector<Expr>* operands_of(OpCode code) const;
-  /// The value, if this is a constant of an integer or boolean type.
+  /// The value, if this is a constant of an integer or boolean type; of a u64, its bits.
   [[nodiscard]] std::optional<std::int64_t> as_integer() const;
 
   friend bool operator==(const Expr&, const Expr&) = default;
@@ -144,7 +147,7 @@ Expr cast(const Expr& operand, Type type);
 Expr load(const Symbol& buffer, std::vector<Expr> indices);
 Expr reduce(OpCode code, Range range, Expr value);
 
-/// A constant's exact value, unless it is infinite or NaN.
+/// A constant's exact value, unless it is infinite, NaN, or a u64 beyond the i64s.
 std::optional<Rational> exact_value(const Expr& expr);
 
 /// The direct subexpressions. A reduction's are its begin, end and value.

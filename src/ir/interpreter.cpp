@@ -25,25 +25,13 @@ template <class... Args>
   throw InternalError(fmt::format(format, std::forward<Args>(args)...));
 }
 
-/// Calls `use` with a value of the C++ type that holds `type` in memory.
-template <class Use>
-void with_element(Type type, const Use& use) {
-  switch (type) {
-    case Type::boolean: return use(bool{});
-    case Type::i32: return use(std::int32_t{});
-    case Type::i64: return use(std::int64_t{});
-    case Type::f32: return use(float{});
-    case Type::f64: return use(double{});
-  }
-}
-
 struct Memory {
   Buffer buffer;
   Index shape;
   Index strides;
   std::byte* origin;
-  std::vector<std::byte> owned{};  ///< For an allocation,
-  std::vector<bool> written{};     ///< with a flag for each element.
+  std::shared_ptr<std::byte> owned{};  ///< For an allocation,
+  std::vector<bool> written{};         ///< with a flag for each element.
 };
 
 struct Place {
@@ -126,15 +114,11 @@ class Interpreter {
     const auto& [code, operands] = *expr.as<Op>();
     std::array<Value, 3> inputs;
     for (std::size_t i = 0; i < operands.size(); ++i) inputs[i] = value(operands[i], known);
-    const auto result = info(code).evaluate(inputs, expr.type());
-    if (!result) undefined("{} overflows", print(expr));
-    return *result;
+    return info(code).evaluate(inputs, expr.type()).value_or(Value{.type = expr.type()});
   }
 
   static Value combine(OpCode code, const Value& a, const Value& b) {
-    const auto result = info(code).evaluate(std::array{a, b}, a.type);
-    if (!result) undefined("accumulating with {} overflows", info(code).name);
-    return *result;
+    return *info(code).evaluate(std::array{a, b}, a.type);
   }
 
   Memory& bind(const Buffer& buffer) {
@@ -170,7 +154,7 @@ class Interpreter {
   /// Notes an access, and gives its address.
   std::byte* touch(const Place& place, bool writes) {
     Memory& memory = *place.memory;
-    if (!memory.owned.empty()) {
+    if (memory.owned) {
       if (writes) memory.written[place.offset] = true;
       if (!memory.written[place.offset]) undefined("{} is read before it is written", place.str());
     }
@@ -191,7 +175,7 @@ class Interpreter {
       if constexpr (std::is_floating_point_v<T>) {
         result.real = element;
       } else {
-        result.integer = element;
+        result.integer = static_cast<std::int64_t>(element);
       }
     });
     return result;
@@ -232,16 +216,34 @@ class Interpreter {
   void execute(const Barrier& /*all is done in order*/) {}
   void execute(const Prefetch& /*hint*/) {}
 
-  void execute(const Alloc& alloc) {
+  void execute(const Alloc& alloc) { allocate(alloc.buffer); }
+
+  void execute(const Resize& resize) {
+    Buffer resized = memories_.at(resize.buffer).buffer;
+    resized.shape = {integer(resize.count)};
+    allocate(resized);
+  }
+
+  void allocate(const Buffer& buffer) {
     // Addresses are not reused while a race detector may remember them.
-    if (const auto old = memories_.find(alloc.buffer.symbol);
+    if (const auto old = memories_.find(buffer.symbol);
         old != memories_.end() && !concurrent_.empty()) {
       retired_.push_back(std::move(old->second.owned));
     }
-    Memory& memory = bind(alloc.buffer);
-    memory.written.resize(integer(element_span(alloc.buffer)));
-    memory.owned.resize(memory.written.size() * info(alloc.buffer.symbol.type()).bytes);
-    memory.origin = memory.owned.data();
+    Memory& memory = bind(buffer);
+    memory.written.resize(integer(element_span(buffer)));
+    const auto bytes = std::make_shared<std::vector<std::byte>>(memory.written.size() *
+                                                                info(buffer.symbol.type()).bytes);
+    memory.origin = bytes->data();
+    memory.owned = {bytes, memory.origin};
+  }
+
+  void execute(const Result& result) {
+    std::vector<std::shared_ptr<std::byte>> memory;
+    std::vector<Value> values;
+    for (const Symbol& buffer : result.buffers) memory.push_back(memories_.at(buffer).owned);
+    for (const Expr& each : result.values) values.push_back(value(each));
+    if (host_.result) host_.result(result.site, memory, values);
   }
 
   void execute(const While& loop) {
@@ -250,7 +252,7 @@ class Interpreter {
 
   void execute(const Check& check) {
     if (integer(check.condition) != 0) return;
-    raise(Error::Kind::value, {}, check_message(check.message, integers(check.values)));
+    raise(check.kind, {}, check_message(check.message, integers(check.values)));
   }
 
   void execute(const Store& store) {
@@ -272,7 +274,8 @@ class Interpreter {
   void execute(const For& loop) {
     const std::int64_t begin = integer(loop.range.begin);
     const std::int64_t end = integer(loop.range.end);
-    if (!loop.lanes.masked && begin < end && (end - begin) % loop.lanes.count != 0) {
+    if (!loop.lanes.masked && !loop.lanes.predicated && begin < end &&
+        (end - begin) % loop.lanes.count != 0) {
       undefined("vector loop {} ends within a vector", loop.range.var.name());
     }
     const bool watched = is_independent(loop.kind) || loop.kind == LoopKind::pipelined;
@@ -329,7 +332,7 @@ class Interpreter {
   const Host& host_;
   std::unordered_map<Symbol, Value> variables_;
   std::unordered_map<Symbol, Memory> memories_;
-  std::vector<std::vector<std::byte>> retired_;
+  std::vector<std::shared_ptr<std::byte>> retired_;
   std::list<Concurrent> concurrent_;
 };
 

@@ -6,111 +6,30 @@
 #include <functional>
 #include <limits>
 #include <numbers>
-#include <type_traits>
 
 #include "ir/build.hpp"
+#include "ir/evaluation.hpp"
 #include "support/error.hpp"
 #include "support/join.hpp"
 
 namespace outboard::ir {
 namespace {
 
-using Values = std::span<const Value>;
+using namespace evaluation;
 using Operands = std::span<const Expr>;
 using Partials = std::vector<Expr>;
-/// Holds any sum or product of two 64-bit integers, so that overflow can be seen afterwards.
-__extension__ using Wide = __int128;
-
-std::int64_t largest(Type type) {
-  return type == Type::i32 ? std::numeric_limits<std::int32_t>::max()
-                           : std::numeric_limits<std::int64_t>::max();
-}
-
-std::optional<Value> narrow(Wide value, Type type) {
-  if (value > largest(type) || value < -largest(type) - 1) return std::nullopt;
-  return Value::of_integer(static_cast<std::int64_t>(value), type);
-}
-
-/// Applies `function` to the operands as values of the C++ type `T`.
-template <class T, class Function>
-std::optional<Value> apply_as(const Function& function, Values values, Type result) {
-  const auto get = [&](std::size_t i) {
-    return std::is_floating_point_v<T> ? static_cast<T>(values[i].real)
-                                       : static_cast<T>(values[i].integer);
-  };
-  const auto outcome = [&] {
-    if constexpr (std::is_invocable_v<Function, T>) {
-      return function(get(0));
-    } else if constexpr (std::is_invocable_v<Function, T, T>) {
-      return function(get(0), get(1));
-    } else {
-      return function(get(0), get(1), get(2));
-    }
-  }();
-  if (result == Type::boolean) return Value::of_bool(outcome != 0);
-  if (is_real(result)) return Value::of_real(static_cast<double>(outcome), result);
-  return narrow(static_cast<Wide>(outcome), result);
-}
-
-template <auto function>
-std::optional<Value> on_reals(Values values, Type result) {
-  return values[0].type == Type::f32 ? apply_as<float>(function, values, result)
-                                     : apply_as<double>(function, values, result);
-}
-
-template <auto function>
-std::optional<Value> on_integers(Values values, Type result) {
-  return apply_as<Wide>(function, values, result);
-}
-
-template <auto function>
-std::optional<Value> on_numbers(Values values, Type result) {
-  return is_real(values[0].type) ? on_reals<function>(values, result)
-                                 : on_integers<function>(values, result);
-}
-
-std::optional<Value> convert(Values values, Type result) {
-  const Value& from = values[0];
-  if (result == Type::boolean) return Value::of_bool(from.integer != 0 || from.real != 0);
-  if (!is_real(from.type)) {
-    if (result == Type::f32) return Value::of_real(static_cast<float>(from.integer), result);
-    if (result == Type::f64) return Value::of_real(static_cast<double>(from.integer), result);
-    return narrow(from.integer, result);
-  }
-  if (is_real(result)) return Value::of_real(from.real, result);
-  return std::abs(from.real) < 1e30 ? narrow(static_cast<Wide>(from.real), result) : std::nullopt;
-}
-
-std::optional<Value> choose(Values values, Type /*result*/) {
-  return values[values[0].integer != 0 ? 1 : 2];
-}
-
-template <class T>
-bool is_nan(T value) {
-  if constexpr (std::is_floating_point_v<T>) return std::isnan(value);
-  return false;
-}
-
-// As in NumPy, a NaN wins in `min` and `max`, and an integer divided by zero is zero.
-constexpr auto lesser = [](auto a, auto b) { return a < b || is_nan(a) ? a : b; };
-constexpr auto greater = [](auto a, auto b) { return a > b || is_nan(a) ? a : b; };
-constexpr auto magnitude = [](auto a) { return a <= 0 ? 0 - a : a; };
-constexpr auto signum = [](auto a) { return a > 0 ? 1 : a < 0 ? -1 : a; };
-constexpr auto quotient = [](Wide a, Wide b) { return b == 0 ? 0 : a / b; };
-constexpr auto remainder = [](Wide a, Wide b) { return b == 0 ? 0 : a % b; };
-constexpr auto floor_remainder = [](Wide a, Wide b) { return b == 0 ? 0 : (a % b + b) % b; };
-constexpr auto floor_quotient = [](Wide a, Wide b) {
-  return quotient(a - floor_remainder(a, b), b);
-};
 
 Expr like(int value, const Expr& other) { return number(value, other.type()); }
 Partials either(const Expr& first_chosen, const Expr& result) {
   const Expr first = select(first_chosen, like(1, result), like(0, result));
   return {first, like(1, result) - first};
 }
+Expr near(double value, const Expr& other) { return constant(Value::of_real(value, other.type())); }
 Expr erf_slope(const Expr& x) {
-  return constant(Value::of_real(2 * std::numbers::inv_sqrtpi, x.type())) *
-         op(OpCode::exp, {-(x * x)});
+  return near(2 * std::numbers::inv_sqrtpi, x) * op(OpCode::exp, {-(x * x)});
+}
+Partials needs_digamma(Operands /*operands*/, const Expr& /*result*/) {
+  fail(Error::Kind::unsupported, {}, "gamma and lgamma cannot be differentiated");
 }
 
 using enum OpCode;
@@ -124,7 +43,7 @@ const auto table = std::to_array<OpInfo>({
   {sub, "sub", 2, S::numeric, 1, on_numbers<std::minus{}>,
    [](Operands, const Expr& y) { return Partials{like(1, y), like(-1, y)}; },
    {.infix = "-"}, "-", 4},
-  {mul, "mul", 2, S::numeric, 1, on_numbers<std::multiplies{}>,
+  {mul, "mul", 2, S::numeric, 1, multiply,
    [](Operands x, const Expr&) { return Partials{x[1], x[0]}; },
    {.infix = "*"}, "*", 5},
   {div, "div", 2, S::real, 6, on_reals<std::divides{}>,
@@ -151,20 +70,32 @@ const auto table = std::to_array<OpInfo>({
     .vector = "SELECT(a <= 0, 0 - a, a)"}},
 
   {OpCode::floor_div, "floor_div", 2, S::integer, 10, on_integers<floor_quotient>, nullptr,
-   {.integer = "b == 0 ? 0 : b == -1 ? -a : a / b - (a % b != 0 && (a < 0) != (b < 0))"}},
+   {.integer = "b == 0 ? 0 : b < 0 && b == -1 ? -a : a / b - (a % b != 0 && (a < 0) != (b < 0))"}},
   {OpCode::floor_mod, "floor_mod", 2, S::integer, 10, on_integers<floor_remainder>, nullptr,
-   {.integer = "b == 0 || b == -1 ? 0 : a % b + (a % b != 0 && (a < 0) != (b < 0) ? b : 0)"}},
+   {.integer = "b == 0 || (b < 0 && b == -1) ? 0 : "
+               "a % b + (a % b != 0 && (a < 0) != (b < 0) ? b : 0)"}},
   {trunc_div, "trunc_div", 2, S::integer, 10, on_integers<quotient>, nullptr,
-   {.integer = "b == 0 ? 0 : b == -1 ? -a : a / b"}},
+   {.integer = "b == 0 ? 0 : b < 0 && b == -1 ? -a : a / b"}},
   {trunc_mod, "trunc_mod", 2, S::integer, 10, on_integers<remainder>, nullptr,
-   {.integer = "b == 0 || b == -1 ? 0 : a % b"}},
+   {.integer = "b == 0 || (b < 0 && b == -1) ? 0 : a % b"}},
+
+  {bit_and, "bit_and", 2, S::integer, 1, on_bits<std::bit_and{}>, nullptr, {.infix = "&"}},
+  {bit_or, "bit_or", 2, S::integer, 1, on_bits<std::bit_or{}>, nullptr, {.infix = "|"}},
+  {bit_xor, "bit_xor", 2, S::integer, 1, on_bits<std::bit_xor{}>, nullptr, {.infix = "^"}},
+  {bit_not, "bit_not", 1, S::integer, 1, on_bits<std::bit_not{}>, nullptr, {.infix = "~"}},
+  {shift_left, "shift_left", 2, S::integer, 2, on_bits<shifted_left>, nullptr,
+   {.integer = "(uint64_t)b < 8 * sizeof a ? (uint64_t)a << b : 0"}},
+  {shift_right, "shift_right", 2, S::integer, 2, on_integers<shifted_right>, nullptr,
+   {.integer = "(uint64_t)b < 8 * sizeof a ? a >> b : -(a < 0)"}},
+  {int_pow, "int_pow", 2, S::integer, 30, on_integers<power>, nullptr,
+   {.integer = "({ uint64_t p = 1; for (; b > 0; b >>= 1, a *= a) if (b & 1) p *= a; p; })"}},
 
   {floor, "floor", 1, S::real, 1, on_reals<[](auto a) { return std::floor(a); }>, nullptr,
    {.real = "__builtin_floor$(a)"}},
   {ceil, "ceil", 1, S::real, 1, on_reals<[](auto a) { return std::ceil(a); }>, nullptr,
    {.real = "__builtin_ceil$(a)"}},
-  {sign, "sign", 1, S::real, 2, on_reals<signum>, nullptr,
-   {.real = "a > 0 ? 1 : a < 0 ? -1 : a"}},
+  {sign, "sign", 1, S::numeric, 2, on_numbers<signum>, nullptr,
+   {.real = "a > 0 ? 1 : a < 0 ? -1 : a == 0 ? 0 : a", .integer = "(a > 0) - (a < 0)"}},
   {sqrt, "sqrt", 1, S::real, 8, on_reals<[](auto a) { return std::sqrt(a); }>,
    [](Operands, const Expr& y) { return Partials{like(1, y) / (y + y)}; },
    {.real = "__builtin_sqrt$(a)"}},
@@ -225,6 +156,49 @@ const auto table = std::to_array<OpInfo>({
   {erfc, "erfc", 1, S::real, 200, on_reals<[](auto a) { return std::erfc(a); }>,
    [](Operands x, const Expr&) { return Partials{-erf_slope(x[0])}; },
    {.real = "__builtin_erfc$(a)"}},
+  {trunc, "trunc", 1, S::real, 1, on_reals<[](auto a) { return std::trunc(a); }>, nullptr,
+   {.real = "__builtin_trunc$(a)"}},
+  {rint, "rint", 1, S::real, 1, on_reals<[](auto a) { return std::rint(a); }>, nullptr,
+   {.real = "__builtin_rint$(a)"}},
+  {exp2, "exp2", 1, S::real, 100, on_reals<[](auto a) { return std::exp2(a); }>,
+   [](Operands, const Expr& y) { return Partials{near(std::numbers::ln2, y) * y}; },
+   {.real = "__builtin_exp2$(a)"}},
+  {expm1, "expm1", 1, S::real, 150, on_reals<[](auto a) { return std::expm1(a); }>,
+   [](Operands, const Expr& y) { return Partials{y + like(1, y)}; },
+   {.real = "__builtin_expm1$(a)"}},
+  {log2, "log2", 1, S::real, 100, on_reals<[](auto a) { return std::log2(a); }>,
+   [](Operands x, const Expr& y) { return Partials{near(std::numbers::log2e, y) / x[0]}; },
+   {.real = "__builtin_log2$(a)"}},
+  {log10, "log10", 1, S::real, 100, on_reals<[](auto a) { return std::log10(a); }>,
+   [](Operands x, const Expr& y) { return Partials{near(std::numbers::log10e, y) / x[0]}; },
+   {.real = "__builtin_log10$(a)"}},
+  {log1p, "log1p", 1, S::real, 150, on_reals<[](auto a) { return std::log1p(a); }>,
+   [](Operands x, const Expr& y) { return Partials{like(1, y) / (like(1, y) + x[0])}; },
+   {.real = "__builtin_log1p$(a)"}},
+  {cbrt, "cbrt", 1, S::real, 200, on_reals<[](auto a) { return std::cbrt(a); }>,
+   [](Operands, const Expr& y) { return Partials{like(1, y) / (like(3, y) * y * y)}; },
+   {.real = "__builtin_cbrt$(a)"}},
+  {hypot, "hypot", 2, S::real, 100, on_reals<[](auto a, auto b) { return std::hypot(a, b); }>,
+   [](Operands x, const Expr& y) { return Partials{x[0] / y, x[1] / y}; },
+   {.real = "__builtin_hypot$(a, b)"}},
+  {copysign, "copysign", 2, S::real, 1,
+   on_reals<[](auto a, auto b) { return std::copysign(a, b); }>,
+   [](Operands x, const Expr& y) {
+     return Partials{op(sign, {x[0]}) * op(sign, {y}), like(0, y)}; },
+   {.real = "__builtin_copysign$(a, b)"}},
+  {fmod, "fmod", 2, S::real, 100, on_reals<[](auto a, auto b) { return std::fmod(a, b); }>,
+   [](Operands x, const Expr& y) { return Partials{like(1, y), (y - x[0]) / x[1]}; },
+   {.real = "__builtin_fmod$(a, b)"}},
+  {nextafter, "nextafter", 2, S::real, 30,
+   on_reals<[](auto a, auto b) { return std::nextafter(a, b); }>,
+   [](Operands, const Expr& y) { return Partials{like(1, y), like(0, y)}; },
+   {.real = "__builtin_nextafter$(a, b)"}},
+  {gamma, "gamma", 1, S::real, 400, on_reals<[](auto a) { return std::tgamma(a); }>,
+   needs_digamma,
+   {.real = "__builtin_tgamma$(a)"}},
+  {lgamma, "lgamma", 1, S::real, 300, on_reals<[](auto a) { return std::lgamma(a); }>,
+   needs_digamma,
+   {.real = "__builtin_lgamma$(a)"}},
 
   {lt, "lt", 2, S::comparison, 1, on_numbers<std::less{}>, nullptr, {.infix = "<"}, "<", 3},
   {le, "le", 2, S::comparison, 1, on_numbers<std::less_equal{}>, nullptr, {.infix = "<="}, "<=", 3},
@@ -248,10 +222,10 @@ const auto table = std::to_array<OpInfo>({
 });
 // clang-format on
 
-bool accepts(Signature signature, Type type) {
-  switch (signature) {
+bool accepts(const OpInfo& row, Type type) {
+  switch (row.signature) {
     case S::numeric:
-    case S::comparison: return type != Type::boolean;
+    case S::comparison: return type != Type::boolean || row.code == eq || row.code == ne;
     case S::real: return is_real(type);
     case S::integer: return is_integer(type);
     case S::logical: return type == Type::boolean;
@@ -273,7 +247,7 @@ Type result_type(OpCode code, std::span<const Expr> operands) {
     const bool chooses = row.signature == S::choice;
     const Type type = operands.back().type();
     const auto alike = [&](const Expr& operand) { return operand.type() == type; };
-    if (accepts(row.signature, type) && std::ranges::all_of(operands.subspan(chooses), alike) &&
+    if (accepts(row, type) && std::ranges::all_of(operands.subspan(chooses), alike) &&
         (!chooses || operands[0].type() == Type::boolean)) {
       return row.signature == S::comparison ? Type::boolean : type;
     }
@@ -283,18 +257,22 @@ Type result_type(OpCode code, std::span<const Expr> operands) {
 }
 
 std::optional<Value> identity(OpCode code, Type type) {
-  if (!accepts(info(code).signature, type)) return std::nullopt;
-  const auto value = [&](std::int64_t integer, double real) {
-    return is_real(type) ? Value::of_real(real, type) : Value::of_integer(integer, type);
+  if (!accepts(info(code), type)) return std::nullopt;
+  const auto value = [&](Wide integer, double real) {
+    return is_real(type) ? Value::of_real(real, type)
+                         : Value::of_integer(static_cast<std::int64_t>(integer), type);
   };
   constexpr double infinity = std::numeric_limits<double>::infinity();
   switch (code) {
     case add:
+    case bit_or:
+    case bit_xor:
     case logical_or: return value(0, 0);
     case mul:
     case logical_and: return value(1, 1);
+    case bit_and: return value(-1, 0);
     case OpCode::min: return value(largest(type), infinity);
-    case OpCode::max: return value(-largest(type) - 1, -infinity);
+    case OpCode::max: return value(least(type), -infinity);
     default: return std::nullopt;
   }
 }

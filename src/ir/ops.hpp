@@ -15,7 +15,8 @@ enum class Signature : std::uint8_t {
   numeric,     ///< All of one integer or real type, giving that type.
   real,        ///< All of one real type, giving that type.
   integer,     ///< All of one integer type, giving that type.
-  comparison,  ///< Two of one integer or real type, giving a boolean.
+  comparison,  ///< Two of one integer or real type, giving a boolean. `eq` and `ne` also
+               ///< take booleans.
   logical,     ///< Booleans, giving a boolean.
   choice,      ///< A boolean and two of one type, giving that type.
   conversion,  ///< Anything, giving the type that the node states.
@@ -37,8 +38,8 @@ struct OpInfo {
   int arity;
   Signature signature;
   int cost;  ///< Roughly, in additions.
-  /// `result` is the node's type. Gives nothing where the value is undefined: integer overflow,
-  /// and conversion to an integer type that cannot hold the value.
+  /// `result` is the node's type. Integers wrap around. Gives nothing where the value is
+  /// unspecified: for a real cast to an integer type that cannot hold it.
   std::optional<Value> (*evaluate)(std::span<const Value> operands, Type result);
   /// The partial derivatives of a real `result` by each operand; null where all are zero.
   std::vector<Expr> (*partials)(std::span<const Expr> operands, const Expr& result);

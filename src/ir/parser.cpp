@@ -29,8 +29,12 @@ std::optional<Expr> read_constant(std::string_view text, Type type) {
     if (const auto value = read_number<float>(text)) return constant(Value::of_real(*value, type));
   } else if (type == Type::f64) {
     if (const auto value = read_number<double>(text)) return constant(Value::of_real(*value, type));
-  } else if (type == Type::i32) {
-    if (const auto value = read_number<std::int32_t>(text)) return number(*value, type);
+  } else if (type == Type::u64) {
+    const auto value = read_number<std::uint64_t>(text);
+    if (value) return number(static_cast<std::int64_t>(*value), type);
+  } else if (is_integer(type) && type != Type::i64) {
+    const auto value = read_number<std::int64_t>(text);
+    if (value && Value::of_integer(*value, type).integer == *value) return number(*value, type);
   }
   return std::nullopt;
 }
@@ -242,6 +246,7 @@ class Parser {
       if (levels.size() != 2) in_.fail("a fold has a first level and an end");
       layout.ring->fold = Fold{levels[0], levels[1]};
     }
+    layout.resizable = in_.accept("resizable");
     Space space = Space::unplaced;
     if (in_.accept("space")) space = enclosed([&] { return keyword<Space>(space_words); });
     return {declare(name, element), std::move(shape), std::move(layout), space};
@@ -269,6 +274,8 @@ class Parser {
       return Call{row(routine_table(), in_.word(), "a routine").routine,
                   list("(", ")", &Parser::symbol), arguments()};
     }
+    if (head == "resize") return Resize{symbol(), after_comma(&Parser::whole_expr)};
+    if (head == "result") return Result{integer(), list("(", ")", &Parser::symbol), arguments()};
     if (head == "copy") return Copy{symbol(), after_comma(&Parser::symbol)};
     if (head == "fill") return Fill{symbol(), after_comma(&Parser::whole_expr)};
     if (head == "exchange") return Exchange{symbol(), indices()};
@@ -281,8 +288,8 @@ class Parser {
     in_.fail(fmt::format("\"{}\" is not a statement", head));
   }
 
-  template <class Result>
-  Result after_comma(Result (Parser::*read)()) {
+  template <class Item>
+  Item after_comma(Item (Parser::*read)()) {
     in_.expect(",");
     return (this->*read)();
   }
@@ -310,7 +317,8 @@ class Parser {
   Check check() {
     const Expr condition = expr();
     in_.expect(",");
-    Check result{condition, in_.string()};
+    const auto kind = accept_keyword<Error::Kind>(error_words).value_or(Error::Kind::value);
+    Check result{condition, in_.string(), {}, kind};
     while (in_.accept(",")) result.values.push_back(expr());
     return result;
   }
@@ -320,7 +328,8 @@ class Parser {
     if (in_.accept("step")) result.step = integer();
     result.kind = accept_keyword<LoopKind>(loop_words).value_or(LoopKind::serial);
     if (result.kind == LoopKind::vector) {
-      result.lanes = {small_integer(), in_.accept("masked"), in_.accept("shuffled")};
+      result.lanes = {small_integer(), in_.accept("masked"), in_.accept("shuffled"),
+                      in_.accept("predicated")};
     }
     result.body = body();
     return result;

@@ -16,7 +16,10 @@ std::string constant_text(const Const& number) {
   const std::string_view type = info(value.type).name;
   if (value.type == Type::boolean) return value.integer != 0 ? "true" : "false";
   if (value.type == Type::i64) return std::to_string(value.integer);
-  if (value.type == Type::i32) return fmt::format("{}({})", type, value.integer);
+  if (value.type == Type::u64) {
+    return fmt::format("{}({})", type, static_cast<std::uint64_t>(value.integer));
+  }
+  if (is_integer(value.type)) return fmt::format("{}({})", type, value.integer);
   if (number.exact) {
     const std::string fraction = number.exact->str();
     return fmt::format("{}({}{})", type, fraction,
@@ -100,6 +103,10 @@ class Printer {
     return join(nodes, ", ", [&](const Expr& node) { return expr(node); });
   }
 
+  std::string names(const std::vector<Symbol>& symbols) {
+    return join(symbols, ", ", [&](const Symbol& symbol) { return names_(symbol); });
+  }
+
   std::string element(const Symbol& buffer, const std::vector<Expr>& indices) {
     const std::string name = names_(buffer);
     return name + "[" + list(indices) + "]";
@@ -123,6 +130,7 @@ class Printer {
     if (layout.ring && layout.ring->fold) {
       text += " fold(" + list({layout.ring->fold->first, layout.ring->fold->end}) + ")";
     }
+    if (layout.resizable) text += " resizable";
     if (buffer.space != Space::unplaced) {
       text += fmt::format(" space({})", word(space_words, buffer.space));
     }
@@ -165,6 +173,15 @@ class Printer {
     line(fmt::format("fill {}, {}", names_(fill.buffer), expr(fill.value)));
   }
 
+  void write(const Resize& resize) {
+    line(fmt::format("resize {}, {}", names_(resize.buffer), expr(resize.count)));
+  }
+
+  void write(const Result& result) {
+    const std::string buffers = names(result.buffers);
+    line(fmt::format("result {}({})({})", result.site, buffers, list(result.values)));
+  }
+
   void write(const Let& let) {
     const std::string name = names_(let.var);
     line("let " + name + " = " + expr(let.value));
@@ -176,7 +193,9 @@ class Printer {
   }
 
   void write(const Check& check) {
-    std::string text = "check " + expr(check.condition) + ", " + string_text(check.message);
+    std::string text = "check " + expr(check.condition) + ", ";
+    if (check.kind != Error::Kind::value) text += fmt::format("{} ", word(error_words, check.kind));
+    text += string_text(check.message);
     for (const Expr& value : check.values) text += ", " + expr(value);
     line(text);
   }
@@ -194,17 +213,18 @@ class Printer {
     if (loop.kind == LoopKind::vector) head += fmt::format(" {}", loop.lanes.count);
     if (loop.lanes.masked) head += " masked";
     if (loop.lanes.shuffled) head += " shuffled";
+    if (loop.lanes.predicated) head += " predicated";
     nested(head, loop.body);
   }
 
   void write(const Call& call) {
-    const std::string buffers =
-        join(call.buffers, ", ", [&](const Symbol& b) { return names_(b); });
+    const std::string buffers = names(call.buffers);
     line(fmt::format("call {}({})({})", info(call.routine).name, buffers, list(call.scalars)));
   }
 
   // A name may be any other keyword, since what follows it tells the two apart.
-  Names names_{{"true", "false", "else", "strides", "halo", "aligned", "ring", "fold", "space"}};
+  Names names_{{"true", "false", "else", "strides", "halo", "aligned", "ring", "fold", "resizable",
+                "space"}};
   Counts uses_;
   std::unordered_map<Expr, std::size_t> labels_;
   std::string text_;

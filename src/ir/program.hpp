@@ -12,13 +12,15 @@
 #include "ir/buffer.hpp"
 #include "ir/calls.hpp"
 #include "ir/expr.hpp"
+#include "outboard/error.hpp"
 
 namespace outboard::ir {
 
-using StmtKind = std::variant<struct Block, struct Let, struct Alloc, struct If, struct While,
-                              struct Check, struct Store, struct Map, struct For, struct Call,
-                              struct Copy, struct Fill, struct Exchange, struct Async, struct Wait,
-                              struct Barrier, struct Signal, struct Await, struct Prefetch>;
+using StmtKind =
+    std::variant<struct Block, struct Let, struct Alloc, struct If, struct While, struct Check,
+                 struct Store, struct Map, struct For, struct Call, struct Copy, struct Fill,
+                 struct Exchange, struct Async, struct Wait, struct Barrier, struct Signal,
+                 struct Await, struct Prefetch, struct Resize, struct Result>;
 
 template <class Kind, class Kinds = StmtKind>
 inline constexpr bool is_statement = false;
@@ -65,6 +67,13 @@ struct Alloc {
   Buffer buffer;
 };
 
+/// Gives a resizable buffer `count` elements, none of them written. A host that was handed the
+/// buffer keeps the old memory.
+struct Resize {
+  Symbol buffer;
+  Expr count;
+};
+
 struct If {
   Expr condition;
   Body then;
@@ -76,11 +85,21 @@ struct While {
   Body body;
 };
 
-/// Ends the run with a user's error unless the condition holds.
+/// Ends the run with a user's error unless the condition holds. In a loop of independent
+/// iterations the lowest failure is reported, and later iterations may or may not have run.
 struct Check {
   Expr condition;
   std::string message;  ///< Each "{}" stands for the next of `values`.
   std::vector<Expr> values{};
+  Error::Kind kind = Error::Kind::value;
+};
+
+/// Hands the host the values and a share in the memory of the buffers, which are `Alloc`s with
+/// axes and need not be written. The program goes on.
+struct Result {
+  std::int64_t site;
+  std::vector<Symbol> buffers;
+  std::vector<Expr> values;
 };
 
 struct Store {
@@ -118,6 +137,8 @@ struct Lanes {
   bool masked = false;
   /// A masked loop's unaligned loads are put together from two aligned ones.
   bool shuffled = false;
+  /// Not with `masked`: the range has any length, and its last vector touches only its own lanes.
+  bool predicated = false;
 };
 
 /// The bounds are evaluated once.

@@ -37,6 +37,8 @@ void parts(Node& node, const Visit& visit) {
   else if constexpr (one_of<Node, Block, Async>) { each(node.body); }
   else if constexpr (one_of<Node, Let>) { declare(node.var), each(node.value); }
   else if constexpr (one_of<Node, Alloc>) { declare(node.buffer.symbol), each(node.buffer); }
+  else if constexpr (one_of<Node, Resize>) { each(node.buffer, node.count); }
+  else if constexpr (one_of<Node, Result>) { each(node.buffers, node.values); }
   else if constexpr (one_of<Node, If>) { each(node.condition, node.then, node.otherwise); }
   else if constexpr (one_of<Node, While>) { each(node.condition, node.body); }
   else if constexpr (one_of<Node, Check>) { each(node.condition, node.values); }

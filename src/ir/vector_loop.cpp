@@ -37,6 +37,7 @@ std::optional<std::string> access_obstacle(const For& loop, const SymbolSet& var
   }
   if (buffer.symbol.type() == Type::boolean) return because(" holds booleans");
   if (!loop.lanes.masked) return std::nullopt;
+  if (info(buffer.symbol.type()).bytes < 4) return because(" is too narrow to mask");
   const auto [base, offset] = split_offset(indices.back());
   if (buffer.layout.alignment % loop.lanes.count != 0 || base != Expr(loop.range.var) ||
       2 * loop.lanes.count * info(buffer.symbol.type()).bytes > slack_bytes ||

@@ -27,7 +27,10 @@ class Verifier {
  public:
   explicit Verifier(const Program& program) : stage_(program.stage) {
     for (const Symbol& scalar : program.scalars) declare_variable(scalar);
-    for (const Buffer& buffer : program.buffers) declare_buffer(buffer);
+    for (const Buffer& buffer : program.buffers) {
+      demand(!buffer.layout.resizable, "the parameter {} is resizable", buffer.symbol.name());
+      declare_buffer(buffer);
+    }
     for (const Expr& assumption : program.assumptions) {
       expect(assumption, Type::boolean);
       demand(!assumption.node().reads_memory, "an assumption reads memory");
@@ -62,6 +65,8 @@ class Verifier {
     demand(layout.alignment == 1 || (std::has_single_bit(unsigned(layout.alignment)) &&
                                      !layout.strides.empty() && layout.strides.back() == Expr(1)),
            "{} is aligned, so needs a power of two and contiguous rows", name);
+    demand(!layout.resizable || (rank == 1 && layout.strides.empty() && !layout.ring),
+           "{} is resizable, so needs one dense axis", name);
     if (layout.ring) {
       demand(rank > 0 && buffer.shape[0] == Expr(layout.ring->length) &&
                  layout.ring->length >= (layout.ring->fold ? 2 : 1),
@@ -76,6 +81,12 @@ class Verifier {
   const Buffer& buffer(const Symbol& symbol) {
     demand(buffers_.contains(symbol), "{} is not a buffer in scope", symbol.name());
     return buffers_.at(symbol);
+  }
+
+  /// A buffer whose declared shape is taken for its extent.
+  const Buffer& whole(const Symbol& symbol) {
+    demand(!buffer(symbol).layout.resizable, "the resizable {} is used whole", symbol.name());
+    return buffer(symbol);
   }
 
   void expect(const Expr& value, Type type) {
@@ -130,9 +141,11 @@ class Verifier {
   }
 
   [[nodiscard]] bool inside(LoopKind kind) const { return std::ranges::count(loops_, kind) > 0; }
-  [[nodiscard]] bool on_threads() const {
-    return inside(LoopKind::threaded) || inside(LoopKind::pipelined);
+  [[nodiscard]] std::ptrdiff_t threaded_loops() const {
+    return std::ranges::count(loops_, LoopKind::threaded) +
+           std::ranges::count(loops_, LoopKind::pipelined);
   }
+  [[nodiscard]] bool on_threads() const { return threaded_loops() > 0; }
   void needs_runtime(std::string_view what) const {
     demand(!on_threads(), "{} stands in a loop that runs on threads", what);
   }
@@ -140,7 +153,7 @@ class Verifier {
   void check(const Block& block) { body(block.body); }
   void check(const Async& async) { body(async.body); }
   void check(const Wait& /*wait*/) {}
-  void check(const Fill& fill) { expect(fill.value, buffer(fill.buffer).symbol.type()); }
+  void check(const Fill& fill) { expect(fill.value, whole(fill.buffer).symbol.type()); }
 
   void check(const Let& let) {
     expect(let.value, let.var.type());
@@ -148,10 +161,27 @@ class Verifier {
   }
 
   void check(const Alloc& alloc) {
-    if (!alloc.buffer.shape.empty()) needs_runtime("an allocation");
     demand(alloc.buffer.layout.halo.empty(), "the allocation {} has a halo",
            alloc.buffer.symbol.name());
     declare_buffer(alloc.buffer);
+    if (!alloc.buffer.shape.empty()) allocations_.emplace(alloc.buffer.symbol, threaded_loops());
+  }
+
+  void check(const Resize& resize) {
+    const std::string& name = resize.buffer.name();
+    demand(buffer(resize.buffer).layout.resizable, "{} is not resizable", name);
+    demand(allocations_.at(resize.buffer) == threaded_loops(), "threads share {}, and resize it",
+           name);
+    expect(resize.count, Type::i64);
+  }
+
+  void check(const Result& result) {
+    needs_runtime("a result");
+    for (const Symbol& given : result.buffers) {
+      demand(allocations_.contains(buffer(given).symbol),
+             "the result {} is not an allocation with axes", given.name());
+    }
+    for (const Expr& value : result.values) expr(value);
   }
 
   void check(const If& branch) {
@@ -166,7 +196,7 @@ class Verifier {
   }
 
   void check(const Check& guard) {
-    needs_runtime("a check");
+    demand(!inside(LoopKind::pipelined), "a check stands in a loop that is pipelined");
     expect(guard.condition, Type::boolean);
     indices(guard.values);
   }
@@ -197,8 +227,8 @@ class Verifier {
     const std::string& name = loop.range.var.name();
     indices({loop.range.begin, loop.range.end});
     demand(loop.step > 0, "the step of loop {} is not positive", name);
-    demand(loop.kind == LoopKind::vector ||
-               (loop.lanes.count == 1 && !loop.lanes.masked && !loop.lanes.shuffled),
+    demand(loop.kind == LoopKind::vector || (loop.lanes.count == 1 && !loop.lanes.masked &&
+                                             !loop.lanes.shuffled && !loop.lanes.predicated),
            "loop {} has lanes but is not a vector loop", name);
     demand(loop.kind != LoopKind::pipelined || (loop.step == 1 && !on_threads()),
            "pipelined loop {} must have a step of 1, and be outside any other on threads", name);
@@ -232,7 +262,7 @@ class Verifier {
   }
 
   void check(const Copy& copy) {
-    demand(buffer(copy.target).shape == buffer(copy.source).shape &&
+    demand(whole(copy.target).shape == whole(copy.source).shape &&
                copy.target.type() == copy.source.type(),
            "a copy from {} to {} changes the shape or type", copy.source.name(),
            copy.target.name());
@@ -267,6 +297,8 @@ class Verifier {
   SymbolSet declared_;
   SymbolSet variables_;
   std::unordered_map<Symbol, Buffer> buffers_;
+  /// Those with axes, and how many loops on threads stand around each.
+  std::unordered_map<Symbol, std::ptrdiff_t> allocations_;
   std::vector<LoopKind> loops_;
 };
 

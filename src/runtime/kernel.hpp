@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "device/cpu/module.hpp"
-#include "emit/abi.hpp"
 #include "ir/program.hpp"
 
 namespace outboard::runtime {
@@ -18,7 +17,7 @@ class Kernel {
 
  private:
   std::shared_ptr<const cpu::Module> module_;
-  emit::EntryPoint* entry_;
+  void* entry_;
 };
 
 }  // namespace outboard::runtime

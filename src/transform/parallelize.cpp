@@ -33,7 +33,7 @@ Outcome<Program> parallelize(const Program& program, const Symbol& loop) {
   const For old = find_loop(program, loop);
   if (is_independent(old.kind)) return program;
   const analysis::Effects effects = analysis::effects(old.body);
-  if (effects.ordered || old.kind == LoopKind::pipelined) {
+  if (effects.ordered || effects.may_fail || old.kind == LoopKind::pipelined) {
     return refuse("loop {} holds statements that must stay in order", loop.name());
   }
   const analysis::Dependences dependences(program, site);
@@ -48,8 +48,9 @@ Outcome<Program> run_on_threads(const Program& program, const Symbol& loop) {
   const Outcome<Program> parallel = parallelize(program, loop);
   if (!parallel) return parallel;
   const For old = find_loop(*parallel, loop);
-  if (old.kind != LoopKind::parallel || meets_pipeline(program, loop) ||
-      analysis::effects(old.body).ordered) {
+  const analysis::Effects effects = analysis::effects(old.body);
+  if (old.kind != LoopKind::parallel || meets_pipeline(program, loop) || effects.ordered ||
+      effects.may_fail) {
     return refuse("loop {} is already scheduled, or must stay on one thread", loop.name());
   }
   return with_kind(*parallel, old, LoopKind::threaded);

@@ -29,7 +29,9 @@ std::optional<Refusal> check_permutable(const Program& program, std::span<const 
   }
   if (std::ranges::all_of(band, is_independent, &For::kind) || band.size() == 1)
     return std::nullopt;
-  if (effects.ordered) return refuse("the loops hold statements that must stay in order");
+  if (effects.ordered || effects.may_fail) {
+    return refuse("the loops hold statements that must stay in order");
+  }
   const analysis::Dependences dependences(program, site);
   for (const For& forwards : band) {
     for (const For& backwards : band) {

@@ -14,7 +14,9 @@ Outcome<Program> swap_statements(const Program& program, const Stmt& first) {
   const analysis::Effects early = analysis::effects({first});
   const analysis::Effects late = analysis::effects({*second});
   const bool declares = first.as<Let>() != nullptr || first.as<Alloc>() != nullptr;
-  if (declares || early.ordered || late.ordered) return refuse("the statements must stay in order");
+  if (declares || early.ordered || late.ordered || early.may_fail || late.may_fail) {
+    return refuse("the statements must stay in order");
+  }
   const Stmt both = Block{{first, *second}};
   const analysis::Dependences dependences(replace_pair(program, first, {both}), both);
   if (const auto conflict = dependences.find(early.accesses, late.accesses, boolean(true))) {

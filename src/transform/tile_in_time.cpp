@@ -38,8 +38,9 @@ bool holds_threads(const Body& body) {
 
 Outcome<std::vector<Sweep>> find_sweeps(const For& steps, std::size_t axes) {
   const Symbol& time = steps.range.var;
+  const analysis::Effects whole = analysis::effects(steps.body);
   if (steps.kind != LoopKind::serial || steps.step != 1 || steps.body.empty() ||
-      holds_threads(steps.body) || analysis::effects(steps.body).ordered) {
+      holds_threads(steps.body) || whole.ordered || whole.may_fail) {
     return refuse("loop {} is not a plain serial loop over sweeps", time.name());
   }
   std::vector<Sweep> sweeps;

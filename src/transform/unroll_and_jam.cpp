@@ -70,8 +70,9 @@ Outcome<Program> unroll_and_jam(const Program& program, const Symbol& loop, int 
   const Outcome<Program> parallel = parallelize(program, loop);
   if (!parallel) return parallel;
   const For old = find_loop(*parallel, loop);
-  if (factor < 2 || old.step != 1 || old.kind != LoopKind::parallel ||
-      analysis::effects(old.body).ordered) {
+  const analysis::Effects effects = analysis::effects(old.body);
+  if (factor < 2 || old.step != 1 || old.kind != LoopKind::parallel || effects.ordered ||
+      effects.may_fail) {
     return refuse("loop {} must be unscheduled, and jammed at least twice", loop.name());
   }
   std::vector<Body> copies{old.body};

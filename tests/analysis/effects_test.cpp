@@ -48,11 +48,13 @@ TEST(Effects, AccumulatingReadsAndWrites) {
 }
 
 TEST(Effects, SomeStatementsMustStayInOrder) {
-  for (const char* body : {"check true, \"\"", "alloc c: i64[2]", "wait 0", "async 0 {}",
-                           "exchange a[]", "for i in 0..n pipelined { signal 1 }"}) {
+  for (const char* body : {"result 0()()", "wait 0", "async 0 {}", "exchange a[]",
+                           "for i in 0..n pipelined { signal 1 }"}) {
     EXPECT_TRUE(effects(program_of(body).body).ordered) << body;
   }
-  EXPECT_FALSE(effects(program_of("alloc c: i64[] copy a, b").body).ordered);
+  const Effects checked = effects(program_of("alloc c: i64[2] check true, \"\"").body);
+  EXPECT_TRUE(checked.may_fail && !checked.ordered);
+  EXPECT_FALSE(effects(program_of("alloc c: i64[2] copy a, b").body).may_fail);
 }
 
 TEST(Effects, KnowWhatHoldsAtEachAccess) {

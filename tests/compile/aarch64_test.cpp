@@ -22,11 +22,12 @@ constexpr std::string_view runtime_double = R"(
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
-static void *allocate(void *context, int64_t count, int64_t size) {
+static void *allocate(void *context, int64_t count, int64_t size, int *failure) {
+  *failure = 0;
   const int64_t bytes = (count * size + 319) / 64 * 64;
   return (char *)memset(aligned_alloc(64, bytes), 0, bytes) + 128;
 }
-static void release(void *context, void *memory) { free((char *)memory - 128); }
+static void release(void *memory) { if (memory) free((char *)memory - 128); }
 static int call(void *context, int routine, void *const *buffers, const int64_t *scalars) {
   if (routine == PACE) return !memcpy(buffers[0], (int64_t[]){5, 3, 4, 5, 16}, 40);
   int64_t *keys = buffers[0], *starts = buffers[1], *order = buffers[2], next = 0;
@@ -40,7 +41,7 @@ static int go_on(void *context) { return 0; }
 int main(int count, char **words) {
   const int file = open(words[1], O_RDWR);
   char *memory = mmap(0, lseek(file, 0, SEEK_END), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  const ob_runtime runtime = {0, allocate, release, call, 0, go_on, 3};
+  const ob_runtime runtime = {0, allocate, release, call, 0, 0, go_on, 3};
   return outboard_run(&runtime, (ob_scalar[]){SCALARS}, (void *[]){BUFFERS});
 }
 )";

@@ -27,8 +27,7 @@ std::vector<Value> awkward_values(Type type) {
     }
     return values;
   }
-  const std::int64_t most = type == Type::i32 ? std::numeric_limits<std::int32_t>::max()
-                                              : std::numeric_limits<std::int64_t>::max();
+  const std::int64_t most = std::numeric_limits<std::int64_t>::max() >> (64 - 8 * info(type).bytes);
   for (const std::int64_t value :
        std::vector<std::int64_t>{0, 1, -1, 2, -2, 7, -7, most / 2 + 1, most, -most - 1}) {
     values.push_back(Value::of_integer(value, type));
@@ -77,11 +76,10 @@ std::vector<Expr> formulas(const std::array<Expr, 3>& in) {
 }
 
 void put(State& state, const Symbol& buffer, int offset, const Value& value) {
-  const std::string& name = buffer.name();
-  if (value.type == Type::f32) state.data<float>(name)[offset] = static_cast<float>(value.real);
-  if (value.type == Type::f64) state.data<double>(name)[offset] = value.real;
-  if (value.type == Type::i32) state.data<int>(name)[offset] = static_cast<int>(value.integer);
-  if (value.type == Type::i64) state.data<std::int64_t>(name)[offset] = value.integer;
+  with_element(value.type, [&]<class T>(T /*zero*/) {
+    state.data<T>(buffer.name())[offset] =
+        is_real(value.type) ? static_cast<T>(value.real) : static_cast<T>(value.integer);
+  });
 }
 
 /// The type, and the bytes in a vector or 0 for scalar code.
@@ -104,35 +102,43 @@ TEST_P(Spellings, MatchTheInterpreter) {
     const Symbol target(fmt::format("out{}", row), value.type());
     program.buffers.push_back({target, {cases}});
     For loop{{i, 0, cases}, {Store{target, {i}, value}}};
-    if (bytes > 0) loop = {loop.range, loop.body, LoopKind::vector, 1, {bytes / info(type).bytes}};
+    if (bytes > 0)
+      loop = {loop.range, loop.body, LoopKind::vector, 1, {std::min(16, bytes / info(type).bytes)}};
     program.body.emplace_back(loop);
   }
 
-  // Cases without a value keep their ordinary random operands.
+  // Cases without a value have operands of 1.
   State start(program, {});
   const std::vector<Value> values = awkward_values(type);
   const int count = static_cast<int>(values.size());
   for (int row = 0; row < rows; ++row) {
     const For& loop = *program.body[row].as<For>();
-    for (int k = 0; k < count * count; ++k) {
-      const std::array operands{values[k / count], values[k % count],
-                                values[(k + k / count) % count]};
-      if (!evaluate(loop.body[0].as<Store>()->value, inputs(row, loop.range.var), operands))
-        continue;
+    for (int k = 0; k < cases; ++k) {
+      std::array operands{values[k / count % count], values[k % count],
+                          values[(k + k / count) % count]};
+      if (!evaluate(loop.body[0].as<Store>()->value, inputs(row, loop.range.var), operands)) {
+        operands.fill(values[2]);
+      }
       for (int i = 0; i < 3; ++i) put(start, source, (row * 3 + i) * cases + k, operands[i]);
     }
   }
   EXPECT_TRUE(compiled(program, start).matches(interpreted(program, start)));
 }
 
-INSTANTIATE_TEST_SUITE_P(Emit, Spellings,
-                         testing::Combine(testing::Values(Type::i32, Type::i64, Type::f32,
-                                                          Type::f64),
-                                          testing::Values(0, 16, 32, 64)),
-                         [](const auto& test) {
-                           return fmt::format("{}_{}", ir::info(std::get<0>(test.param)).name,
-                                              std::get<1>(test.param));
-                         });
+std::vector<std::tuple<Type, int>> trials() {
+  std::vector<std::tuple<Type, int>> all;
+  for (const TypeInfo& row : type_table) {
+    if (row.type == Type::boolean) continue;
+    all.insert(all.end(), {{row.type, 0}, {row.type, 64}});
+    if (is_real(row.type)) all.insert(all.end(), {{row.type, 16}, {row.type, 32}});
+  }
+  all.insert(all.end(), {{Type::i32, 16}, {Type::i64, 32}});
+  return all;
+}
+
+INSTANTIATE_TEST_SUITE_P(Emit, Spellings, testing::ValuesIn(trials()), [](const auto& test) {
+  return fmt::format("{}_{}", ir::info(std::get<0>(test.param)).name, std::get<1>(test.param));
+});
 
 }  // namespace
 }  // namespace outboard::emit

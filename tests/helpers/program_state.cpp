@@ -16,17 +16,8 @@ namespace {
 
 using namespace ir;
 
-template <class Use>
-auto with_element(Type type, const Use& use) {
-  switch (type) {
-    case Type::boolean: return use(std::uint8_t{});
-    case Type::i32: return use(std::int32_t{});
-    case Type::i64: return use(std::int64_t{});
-    case Type::f32: return use(float{});
-    case Type::f64: break;
-  }
-  return use(double{});
-}
+/// Padding holds junk, which is no valid `bool`.
+Type in_memory(Type type) { return type == Type::boolean ? Type::u8 : type; }
 
 Value evaluate(const Expr& expr, const Program& program, const std::vector<Value>& scalars) {
   if (const auto* number = expr.as<Const>()) return number->value;
@@ -104,7 +95,7 @@ const std::byte* State::Array::at(std::int64_t offset) const {
 }
 
 double State::Array::get(std::int64_t offset) const {
-  return with_element(type, [&](auto element) {
+  return with_element(in_memory(type), [&](auto element) {
     std::memcpy(&element, at(offset), sizeof element);
     return static_cast<double>(element);
   });

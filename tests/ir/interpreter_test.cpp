@@ -86,10 +86,8 @@ TEST(Interpreter, ReportsWhatWouldBeUndefined) {
       {"alloc b: i64[2] b[0] = 1 a[0] = b[1]", "b[1] is read before it is written"},
       {"alloc b: i64[] b[] add= 1", "b[] is read before it is written"},
       {"for i in 0..2 { alloc b: i64[] if i == 0 { b[] = 1 } a[i] = b[] }", "read before"},
-      {"a[0] = n * 4611686018427387904", "overflows"},
-      {"a[0] add= 9223372036854775807", "accumulating with add overflows"},
-      {"let x = cast(i32, n * 1000000000)", "overflows"},
-      {"let x = cast(i64, f64(nan))", "overflows"},
+      {"alloc b: i64[1] resizable b[0] = 1 resize b, 2 a[0] = b[0]", "read before"},
+      {"alloc b: i64[3] resizable resize b, 2 b[2] = 1", "b[2] is out of bounds"},
       {"for i in 0..3 vector 2 { a[i] = 0 }", "vector loop i ends within a vector"},
   };
   for (const auto& [body, message] : cases) EXPECT_THAT(fault(body), HasSubstr(message));

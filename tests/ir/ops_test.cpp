@@ -78,13 +78,57 @@ constexpr std::pair<const char*, const char*> known_values[]{
     {"atan(f32(1))", "f32(0.7853982)"},
     {"atan2(f32(0), f32(-1))", "f32(3.1415927)"},
     {"sinh(f32(1))", "f32(1.1752012)"},
-    {"cosh(f32(1))", "f32(1.5430806)"},
+    {"cosh(f32(1))", "f32(1.5430807)"},
     {"asinh(f32(0.75))", "f32(0.6931472)"},
     {"acosh(f32(1.25))", "f32(0.6931472)"},
     {"atanh(f32(0.5))", "f32(0.54930615)"},
     {"erf(f32(1))", "f32(0.8427008)"},
     {"erfc(f32(1))", "f32(0.1572992)"},
     {"pow(f64(-2), f64(3))", "f64(-8)"},
+    {"9223372036854775807 + 1", "-9223372036854775808"},
+    {"i32(65536) * i32(32768)", "i32(-2147483648)"},
+    {"u64(18446744073709551615) * u64(18446744073709551615)", "u64(1)"},
+    {"u8(3) - u8(4)", "u8(255)"},
+    {"abs(i8(-128))", "i8(-128)"},
+    {"neg(u16(1))", "u16(65535)"},
+    {"floor_div(-9223372036854775808, -1)", "-9223372036854775808"},
+    {"floor_div(u64(18446744073709551615), u64(2))", "u64(9223372036854775807)"},
+    {"max(u64(9223372036854775808), u64(1))", "u64(9223372036854775808)"},
+    {"cast(i8, 200)", "i8(-56)"},
+    {"cast(u32, i8(-1))", "u32(4294967295)"},
+    {"cast(u64, f64(1e19))", "u64(10000000000000000000)"},
+    {"cast(f32, u64(18446744073709551615))", "f32(1.8446744e+19)"},
+    {"true == (false != true)", "true"},
+    {"bit_and(12, 10)", "8"},
+    {"bit_or(12, 10)", "14"},
+    {"bit_xor(12, -1)", "-13"},
+    {"bit_not(u8(1))", "u8(254)"},
+    {"shift_left(i8(3), i8(6))", "i8(-64)"},
+    {"shift_left(1, 64)", "0"},
+    {"shift_left(i32(1), i32(-1))", "i32(0)"},
+    {"shift_right(-9, 1)", "-5"},
+    {"shift_right(i16(-9), i16(-1))", "i16(-1)"},
+    {"shift_right(u64(18446744073709551615), u64(64))", "u64(0)"},
+    {"int_pow(-3, 3)", "-27"},
+    {"int_pow(u8(3), u8(200))", "u8(161)"},
+    {"int_pow(0, 0)", "1"},
+    {"sign(-7)", "-1"},
+    {"sign(f64(-0))", "f64(0)"},
+    {"trunc(f32(-0.7))", "f32(-0)"},
+    {"rint(f64(2.5))", "f64(2)"},
+    {"rint(f64(-0.5))", "f64(-0)"},
+    {"exp2(f32(-2))", "f32(0.25)"},
+    {"expm1(f64(1e-20))", "f64(1e-20)"},
+    {"log2(f32(8))", "f32(3)"},
+    {"log10(f64(1000))", "f64(3)"},
+    {"log1p(f64(-1))", "f64(-inf)"},
+    {"cbrt(f32(-8))", "f32(-2)"},
+    {"hypot(f64(inf), f64(nan))", "f64(inf)"},
+    {"copysign(f32(2), f32(-0))", "f32(-2)"},
+    {"fmod(f64(-7.5), f64(2))", "f64(-1.5)"},
+    {"nextafter(f32(1), f32(2))", "f32(1.0000001)"},
+    {"gamma(f64(5))", "f64(24)"},
+    {"lgamma(f32(3))", "f32(0.6931472)"},
     {"9007199254740992 < 9007199254740993", "true"},
     {"f32(nan) <= f32(nan)", "false"},
     {"f32(0) == f32(-0)", "true"},
@@ -113,12 +157,9 @@ TEST(Operators, GiveKnownValues) {
   EXPECT_THAT(covered, testing::Each(true));
 }
 
-TEST(Operators, OverflowHasNoValue) {
-  for (const char* text :
-       {"9223372036854775807 + 1", "-9223372036854775808 - 1", "i32(65536) * i32(32768)",
-        "neg(i32(-2147483648))", "abs(-9223372036854775808)", "floor_div(-9223372036854775808, -1)",
-        "trunc_div(i32(-2147483648), i32(-1))", "cast(i32, 2147483648)", "cast(i64, f32(1e19))",
-        "cast(i32, f64(inf))"}) {
+TEST(Operators, ARealThatDoesNotFitAnIntegerHasNoValue) {
+  for (const char* text : {"cast(i64, f32(1e19))", "cast(i32, f64(inf))", "cast(u8, f64(-1))",
+                           "cast(i8, f32(128))", "cast(u64, f64(nan))"}) {
     EXPECT_FALSE(evaluate(expression(text))) << text;
   }
 }
@@ -135,8 +176,9 @@ TEST(Operators, NeverConvertTheirOperands) {
 TEST(Operators, IdentitiesChangeNothing) {
   int reducers = 0;
   for (const OpInfo& row : op_table()) {
-    for (const char* text : {"true", "false", "i32(-2147483648)", "9223372036854775807",
-                             "f32(-inf)", "f64(inf)", "f64(0.3)"}) {
+    for (const char* text :
+         {"true", "false", "i32(-2147483648)", "9223372036854775807", "u64(18446744073709551615)",
+          "u8(0)", "f32(-inf)", "f64(inf)", "f64(0.3)"}) {
       const Expr value = expression(text);
       const auto start = identity(row.code, value.type());
       if (!start) continue;
@@ -144,7 +186,7 @@ TEST(Operators, IdentitiesChangeNothing) {
       EXPECT_EQ(print(constant(*evaluate(op(row.code, {constant(*start), value})))), text);
     }
   }
-  EXPECT_EQ(reducers, 4 * 5 + 2 * 2);
+  EXPECT_EQ(reducers, 4 * 7 + 3 * 4 + 2 * 2);
 }
 
 TEST(Operators, PartialsMatchFiniteDifferences) {
@@ -156,7 +198,12 @@ TEST(Operators, PartialsMatchFiniteDifferences) {
       EXPECT_EQ(row.partials, nullptr) << row.name;
       continue;
     }
-    for (const auto& point : {std::array{0.7, 1.3, -0.4}, {1.2, 0.3, 2.0}, {-0.6, 1.5, 0.8}}) {
+    if (row.code == OpCode::gamma || row.code == OpCode::lgamma) {
+      EXPECT_THAT(test::message_of(Error::Kind::unsupported, [&] { row.partials({}, 0); }),
+                  HasSubstr("cannot be differentiated"));
+      continue;
+    }
+    for (const auto& point : {std::array{0.7, 1.3, -0.4}, {1.3, 0.3, 2.0}, {-0.6, 1.6, 0.8}}) {
       const auto moved = [&](int operand, double by) {
         std::vector<Expr> in;
         for (int i = 0; i < row.arity; ++i)

@@ -32,6 +32,10 @@ do {
   total[] = reduce(max, k in 0..keys[0], a[k]) / f64(-8/315)
   check on || not(small != i32(-7)), "size {} \22quoted\22\0a", n
   map (i in 1..n - 1, t in 0..2) u[t, i] add= select(true, h, cast(f32, total[])) * f32(0.1)
+  check u64(18446744073709551615) != cast(u64, i8(-128)), zero_division "by zero"
+  alloc kept: u16[0] resizable
+  resize kept, n + 1
+  result 3(kept, order)(h, on)
   call sort_into_bins(keys, starts, order)(n, 4)
   if (on || false) && x == 2 {
     copy b, a

@@ -106,6 +106,12 @@ TEST(Verifier, ChecksWhatEachKindOfLoopHolds) {
       {"for i in 0..n gpu_thread {}", "outside any block loop"},
       {"barrier", "a barrier must stand in a block loop"},
       {"for i in 0..n gpu_block { for j in 0..n gpu_thread { barrier } }", "a barrier must"},
+      {"alloc r: i64[2] resize r, 3", "r is not resizable"},
+      {"alloc r: i64[2, 2] resizable", "needs one dense axis"},
+      {"alloc r: i64[2] resizable fill r, 0", "is used whole"},
+      {"alloc r: i64[2] resizable for i in 0..n threaded { resize r, 1 }", "threads share r"},
+      {"alloc r: i64[] result 0(r)()", "not an allocation with axes"},
+      {"for i in 0..n threaded { result 0()() }", "a result stands in a loop"},
       {"signal 1", "outside a pipelined loop"},
       {"for i in 0..n pipelined { for j in 0..n threaded { await 0, 1 } }", "outside a pipelined"},
   });

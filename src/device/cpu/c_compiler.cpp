@@ -32,6 +32,7 @@ constexpr auto flags = std::to_array<std::string_view>({
     "-fopenmp",
     "-ffp-contract=off",  // Multiply-adds are formed in the IR, so that all loops round alike.
     "-fno-math-errno",
+    "-fwrapv",
     "-fPIC",
     "-shared",
     "-pipe",
