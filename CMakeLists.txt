@@ -4,15 +4,15 @@ project(outboard VERSION 0.1.0 LANGUAGES CXX
 
 option(OUTBOARD_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(OUTBOARD_BUILD_APPS "Build the outboard command" ${PROJECT_IS_TOP_LEVEL})
+option(OUTBOARD_BUILD_PYTHON "Build the Python package, for Python_EXECUTABLE" OFF)
 option(OUTBOARD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
+if(SKBUILD)
+  set(CMAKE_INSTALL_LIBDIR lib)
+endif()
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)
-
-find_package(fmt REQUIRED)
-find_package(OpenMP REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(native REQUIRED IMPORTED_TARGET isl gmp hwloc libxxhash)
+include(cmake/dependencies.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(outboard SHARED ${sources})
@@ -27,8 +27,11 @@ target_compile_options(outboard PRIVATE -fno-semantic-interposition)
 # The build id is part of every key in the kernel cache.
 target_link_options(outboard PRIVATE LINKER:--build-id=sha1)
 target_link_libraries(outboard PRIVATE PkgConfig::native fmt::fmt OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
-set_target_properties(outboard PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# A wheel cannot hold the links of a versioned library.
+if(NOT SKBUILD)
+  set_target_properties(outboard PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
 set_source_files_properties(src/support/version.cpp PROPERTIES
   COMPILE_DEFINITIONS OUTBOARD_VERSION="${PROJECT_VERSION}")
 
@@ -36,6 +39,10 @@ include(cmake/install.cmake)
 
 if(OUTBOARD_BUILD_APPS AND EXISTS ${PROJECT_SOURCE_DIR}/apps/CMakeLists.txt)
   add_subdirectory(apps)
+endif()
+
+if(OUTBOARD_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()
 
 if(OUTBOARD_BUILD_TESTS)

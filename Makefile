@@ -1,8 +1,10 @@
 # Short names for the usual commands. See docs/building.md.
 
 JOBS ?= $(shell nproc)
+PYTHON = build/venv/bin/python
+WITH_PYTHON = -DOUTBOARD_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$(CURDIR)/$(PYTHON)"
 
-.PHONY: build demo test sanitize lint format bench deps clean
+.PHONY: build demo python venv wheel test sanitize test-install lint format bench deps clean
 .NOTPARALLEL:
 
 # A first build leaves the tests out, so that it does not need their packages.
@@ -14,32 +16,53 @@ build:
 demo: build
 	build/release/bin/outboard seismic model examples/layered/job.toml
 
+python: venv
+	@test -f build/release/build.ninja || cmake --preset release -DOUTBOARD_BUILD_TESTS=OFF
+	cmake -S . -B build/release --log-level=WARNING $(WITH_PYTHON)
+	cmake --build --preset release -j $(JOBS) --target python_package
+	@echo "$(CURDIR)/build/release/python" > "$$($(PYTHON) -c \
+	  'import sysconfig; print(sysconfig.get_path("purelib"))')/outboard.pth"
+
+venv:
+	@scripts/deps.sh build python
+	@scripts/venv.sh build/venv python/requirements.txt
+
+wheel: venv
+	@rm -rf build/dist
+	$(PYTHON) -m pip wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation \
+	  --wheel-dir build/dist .
+
+test: venv
 test: PRESET = release
+test: OPTIONS = $(WITH_PYTHON)
 sanitize: PRESET = sanitize
 test sanitize:
 	@scripts/deps.sh build test
-	cmake --preset $(PRESET) --log-level=WARNING
+	cmake --preset $(PRESET) --log-level=WARNING $(OPTIONS)
 	cmake --build --preset $(PRESET) -j $(JOBS)
 	ctest --preset $(PRESET) -j $(JOBS) $(ARGS)
 
-lint:
+# With the release preset's flags, so that ccache supplies its objects.
+test-install: export SKBUILD_CMAKE_DEFINE = CMAKE_COMPILE_WARNING_AS_ERROR=ON
+test-install: wheel
+	@scripts/deps.sh test
+	scripts/test_install.sh
+
+lint: venv
 	@scripts/deps.sh build test lint
-	@cmake --preset release > /dev/null
+	@cmake --preset release $(WITH_PYTHON) > /dev/null
 	python3 scripts/lint.py --jobs $(JOBS) $(FILES)
 
 format:
 	@scripts/deps.sh lint
 	python3 scripts/lint.py --format $(FILES)
 
-bench:
-	@scripts/deps.sh build bench
-	@test -f build/release/build.ninja || cmake --preset release -DOUTBOARD_BUILD_TESTS=OFF
+bench: python
 	cmake --build --preset release -j $(JOBS) --target bench_acoustic bench_yardstick
-	@scripts/venv.sh build/devito bench/requirements.txt
-	build/devito/bin/python bench/run.py $(ARGS)
+	$(PYTHON) bench/run.py $(ARGS)
 
 deps:
-	@scripts/deps.sh build test lint bench
+	@scripts/deps.sh build python test lint
 
 clean:
 	rm -rf build

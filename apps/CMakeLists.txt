@@ -1,10 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(PNG REQUIRED)
-find_package(tomlplusplus REQUIRED)
-# Debian's CMake package for segyio does not say where the library is.
-find_path(SEGYIO_INCLUDE_DIR segyio/segy.h REQUIRED)
-find_library(SEGYIO_LIBRARY segyio REQUIRED)
-
 # Everything but the command line itself, so that tests can link it. It sees only the public API.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS common/*.cpp seismic/*.cpp)
 add_library(outboard_apps STATIC ${sources})

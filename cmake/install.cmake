@@ -6,6 +6,10 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 list(APPEND CMAKE_INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 
 install(TARGETS outboard EXPORT outboard)
+if(SKBUILD)
+  return()  # A wheel holds only what runs.
+endif()
+
 install(DIRECTORY include/outboard TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the Debian packages that are missing for some of: build, test, lint, bench.
+# Installs the Debian packages that are missing for some of: build, python, test, lint.
 # Lists of packages are split into words on purpose.
 # shellcheck disable=SC2086
 set -eu
@@ -12,17 +12,17 @@ for purpose in "$@"; do
       packages="$packages libfmt-dev libgmp-dev libhwloc-dev libisl-dev libxxhash-dev"
       packages="$packages libcli11-dev libpng-dev libsegyio-dev libtomlplusplus-dev zlib1g-dev"
       ;;
+    python) packages="$packages python3-dev python3-venv" ;;
     test)
-      packages="$packages libgmock-dev libgtest-dev librapidcheck-dev"
+      packages="$packages ccache git libgmock-dev libgtest-dev librapidcheck-dev"
       # Generated AArch64 code is tested under emulation.
       if [ "$(uname -m)" = x86_64 ]; then
         packages="$packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
       fi
       ;;
     lint) packages="$packages clang-format-19 clang-tidy-19 libomp-19-dev python3-venv shellcheck" ;;
-    bench) packages="$packages python3-venv" ;;
     *)
-      echo "usage: $0 [build] [test] [lint] [bench]" >&2
+      echo "usage: $0 [build] [python] [test] [lint]" >&2
       exit 2
       ;;
   esac

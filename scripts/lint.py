@@ -16,7 +16,7 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = [".ci", "apps", "bench", "examples", "include", "scripts", "src", "tests"]
+FOLDERS = [".ci", "apps", "bench", "examples", "include", "python", "scripts", "src", "tests"]
 WORK = ROOT / "build/lint"
 INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
 # Clang cannot read GCC's precompiled headers, and warnings are the business of the real compiler.
@@ -113,6 +113,15 @@ def tidy(files: list[Path], jobs: int) -> bool:
     return clean
 
 
+def check_types(files: list[Path], jobs: int) -> bool:
+    """Runs mypy on the package in the build tree, where it has the stub of its compiled module."""
+    if not any(file.is_relative_to(ROOT / "python/outboard") for file in files):
+        return True
+    build = ["cmake", "--build", "--preset", "release", "-j", str(jobs), "-t", "python_package"]
+    subprocess.run(build, cwd=ROOT, check=True)
+    return passes(["build/venv/bin/mypy"], [ROOT / "build/release/python/outboard"])
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="*", type=Path, help="files or folders; all by default")
@@ -140,6 +149,7 @@ def main() -> int:
             passes(["clang-format-19", "--dry-run", "--Werror"], cpp),
             passes([ruff, "format", "-q", "--diff"], python),
             passes([ruff, "check", "-q"], python),
+            check_types(python, options.jobs),
             passes(["shellcheck"], shell),
             tidy(cpp, options.jobs),
         ]

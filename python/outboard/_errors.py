@@ -1,0 +1,83 @@
+"""The errors that Outboard raises. Each is also the built-in type that NumPy would raise."""
+
+import re
+import sys
+from typing import TypeVar
+
+
+class Error(Exception):
+    """The base of every error that Outboard raises.
+
+    The message begins with the line of your program that is at fault, and ends with a remedy.
+    """
+
+    __module__ = "outboard"
+
+
+class BadValue(Error, ValueError):
+    pass
+
+
+class BadType(Error, TypeError):
+    pass
+
+
+class BadIndex(Error, IndexError):
+    pass
+
+
+class OutOfMemory(Error, MemoryError):
+    pass
+
+
+class NotFinite(Error, FloatingPointError):
+    pass
+
+
+class BrokenEnvironment(Error, OSError):
+    pass
+
+
+class Bug(Error, RuntimeError):
+    pass
+
+
+class Unsupported(Error, NotImplementedError):
+    pass
+
+
+class MissingAttribute(Error, AttributeError):
+    pass
+
+
+class MissingImport(Error, ImportError):
+    pass
+
+
+# In the order of outboard::Error::Kind.
+KINDS = (BadValue, BadType, BadIndex, OutOfMemory, NotFinite, BrokenEnvironment, Bug)
+
+Kind = TypeVar("Kind", bound=Error)
+Line = tuple[bytes, int]
+
+
+def user_line() -> Line:
+    """The file and line of the innermost caller outside this package."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("outboard._"):
+        frame = frame.f_back
+    return frame.f_code.co_filename.encode(errors="replace"), frame.f_lineno
+
+
+def error(kind: type[Kind], message: str) -> Kind:
+    """An error whose message begins with the user's line."""
+    file, number = user_line()
+    return kind(f"{file.decode().rpartition('/')[2]}:{number}: {message}")
+
+
+def from_library(kind: int, text: bytes) -> Error:
+    """Called by the binding. C++ operators cannot know their line, which Python does."""
+    message = text.decode(errors="replace")
+    if re.match(r'[^"\n]+:\d+: ', message):
+        return KINDS[kind](message)
+    return error(KINDS[kind], message)

@@ -1,0 +1,1 @@
+"""The Python half of `outboard.pde`: it checks and converts arguments, and forwards them."""

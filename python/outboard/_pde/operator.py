@@ -1,0 +1,169 @@
+"""Operators, and the report of a run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NoReturn
+
+from outboard._pde import absent
+from outboard._pde.arguments import (
+    Real,
+    Whole,
+    encodable,
+    flag,
+    flattened,
+    real,
+    text,
+    whole,
+    wrong,
+)
+from outboard._pde.equations import Statement
+from outboard._pde.overrides import Names, Overrides
+from outboard._runtime import core
+
+# These steer Devito's compiler, and cannot change a result.
+HINTS = ("opt", "language", "compiler", "platform", "dse", "dle", "autotune")
+
+
+class Report(absent.Handle):
+    """What `Operator.apply` returns."""
+
+    def __init__(self, report: core.Report) -> None:
+        self._report = report
+
+    @property
+    def device(self) -> str:
+        """Where it ran, such as "cpu"."""
+        return self._report.device
+
+    @property
+    def seconds(self) -> float:
+        """The time spent running, without compiling."""
+        return self._report.seconds
+
+    @property
+    def gpoints_per_second(self) -> float:
+        """Grid nodes times steps, in billions, over `seconds`."""
+        return self._report.gpoints_per_second
+
+    @property
+    def compile_seconds(self) -> float:
+        """The time spent optimising and compiling, or loading from the kernel cache."""
+        return self._report.compile_seconds
+
+    def __getitem__(self, section: object) -> NoReturn:
+        absent.refuse("summary by section", absent.REPORT)
+
+    def __repr__(self) -> str:
+        return (
+            f"Report(device={self.device!r}, seconds={self.seconds:.3g}, gpoints_per_second="
+            f"{self.gpoints_per_second:.3g}, compile_seconds={self.compile_seconds:.3g})"
+        )
+
+
+def device_name(device: object) -> str:
+    return "" if device is None else encodable(text(getattr(device, "name", device), "device"))
+
+
+class Operator(absent.Handle):
+    """Equations compiled together. Those that involve time run in the order given, once a step.
+
+    Args:
+        expressions: An equation, or lists of them nested in any way.
+        name: For your own use.
+        subs: Fixed values for constants and for the time step. The grid's `spacing_map` is
+            accepted, and changes nothing.
+        device: A device's name or "auto"; by default `OUTBOARD_DEVICE`, or "auto".
+        hints: Devito's `opt`, `language`, `compiler` and `platform`, which have no effect.
+    """
+
+    def __init__(
+        self,
+        expressions: Statement | Iterable[Any],
+        *,
+        name: str = "Kernel",
+        subs: Mapping[Any, Any] | None = None,
+        device: str | None = None,
+        **hints: Any,
+    ) -> None:
+        absent.refuse_arguments("Operator", hints, HINTS)
+        self._name = text(name, "name")
+        self._statements = flattened(expressions)
+        for statement in self._statements:
+            if not isinstance(statement, Statement):
+                raise wrong("each equation of an Operator", "an Eq", statement)
+        equations = [statement._lowered() for statement in self._statements]
+        self._operator = core.operator(equations, device_name(device))
+        self._names = Names(self._operator)
+        self._fixed = Overrides(self._names)
+        if subs is not None:
+            self._fixed.substitute(subs)
+
+    @property
+    def name(self) -> str:
+        """As it was given."""
+        return self._name
+
+    def apply(
+        self,
+        /,
+        *,
+        time_m: Whole | None = None,
+        time_M: Whole | None = None,
+        dt: Real | None = None,
+        device: str | None = None,
+        check_finite: bool = True,
+        progress: Callable[[int, int], object] | None = None,
+        replace: Mapping[Any, Any] | None = None,
+        **by_name: Any,
+    ) -> Report:
+        """Runs the equations, compiling them first if they are not in the kernel cache.
+
+        Other Python threads run meanwhile, and Ctrl-C stops it.
+
+        Args:
+            time_m: The first step; by default the lowest at which no level is negative.
+            time_M: The last step, included, also called `time`. By default, the last that the
+                shortest saved or sparse field allows.
+            dt: The time step.
+            device: By default, the operator's.
+            check_finite: Whether it is an error when a field ends up with a NaN or an infinity.
+            progress: Called with the steps done and the steps in all, a few times a second.
+            replace: For this run, `{m: m2}` puts a field or an array in place of a field, and
+                `{c: 1.5}` gives a constant another value.
+            by_name: The same by name, as in `m=m2`. The options above win over names.
+        """
+        run = self._fixed
+        if by_name or replace is not None:
+            run = run.extended(replace, by_name)
+        time_m = run.time_m if time_m is None else whole(time_m, "time_m")
+        time_M = run.time_M if time_M is None else whole(time_M, "time_M")
+        step = run.dt if dt is None else real(dt, "dt")
+        if progress is not None and not callable(progress):
+            raise wrong("progress", "a function of the steps done and the steps in all", progress)
+        report = self._operator.apply(
+            time_m,
+            time_M,
+            step,
+            device_name(device),
+            flag(check_finite, "check_finite"),
+            progress,
+            run.pairs(step),
+        )
+        run.write_back()
+        return Report(report)
+
+    __call__ = apply
+
+    def stable_dt(self) -> float:
+        """The largest `dt` at which a linear scheme is stable; infinity if there is no limit.
+
+        It comes from von Neumann's analysis, with the coefficients frozen at their present values.
+        """
+        return self._operator.stable_dt()
+
+    def __str__(self) -> str:
+        return "\n".join(map(repr, self._statements))
+
+    def __repr__(self) -> str:
+        return f"<Operator {self._name!r} of {len(self._statements)} equations>"

@@ -1,0 +1,29 @@
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+# Test files run side by side, so idle OpenMP threads must sleep rather than spin.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs a program in a new process and an empty folder, and returns what it prints."""
+
+    def run(program, **variables):
+        (tmp_path / "program.py").write_text(textwrap.dedent(program))
+        result = subprocess.run(
+            [sys.executable, "program.py"],
+            cwd=tmp_path,
+            env=os.environ | variables,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    return run
