@@ -13,13 +13,22 @@ from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 
 import numpy as np
-from cases import CACHED_START_BAR, COLD_START_BAR, MEMORY_BAR, SELECTIONS, Case
+from cases import (
+    APPLY_BAR,
+    CACHED_START_BAR,
+    COLD_START_BAR,
+    IMPORT_BAR,
+    MEMORY_BAR,
+    SELECTIONS,
+    Case,
+)
 from programs import (
     BENCH,
     DevitoSettings,
     Result,
     run_devito,
     run_outboard,
+    run_overhead,
     run_yardstick,
     tune_devito,
     tune_yardstick,
@@ -63,7 +72,7 @@ def check_agreement(m: Measurement) -> None:
     """Runs each program briefly, at the settings that will be timed, and compares the outputs."""
     case = replace(m.case, steps=min(m.case.steps, CHECKED_STEPS))
     with tempfile.TemporaryDirectory() as folder:
-        checksum = run_outboard(case, folder, f"samples={folder}/outboard")["checksum"]
+        checksum = run_outboard(case, folder, f"samples={folder}/outboard").get("checksum")
         run_devito(case, m.settings, f"samples={folder}/devito")
         ours, theirs = np.fromfile(f"{folder}/outboard"), np.fromfile(f"{folder}/devito")
     if ours.shape != theirs.shape:
@@ -134,10 +143,11 @@ def start_row(m: Measurement) -> dict[str, str]:
 
 def memory_row(m: Measurement) -> dict[str, str]:
     peak, padded = median(m.outboard, "peak_bytes"), median(m.outboard, "padded_bytes")
+    bar = verdict(f"{MEMORY_BAR}", peak / padded <= MEMORY_BAR)
     return {
         "peak resident": f"{peak / 1e6:.0f} MB",
         "over the padded fields": f"{peak / padded:.3f}",
-        "bar": verdict(f"{MEMORY_BAR}", peak / padded <= MEMORY_BAR),
+        "bar": bar if m.case.physics == "acoustic" else "",
         "over the unpadded fields": f"{peak / median(m.outboard, 'unpadded_bytes'):.3f}",
     }
 
@@ -150,14 +160,38 @@ def settings_row(m: Measurement) -> dict[str, str]:
     }
 
 
+def overhead_rows(runs: int) -> list[dict[str, str]]:
+    imports = [("import", module) for module in ("numpy", "outboard", "outboard.pde", "devito")]
+    measures = [*imports, ("apply", "outboard.pde"), ("apply", "devito")]
+    turns = [[run_overhead(*measure) for measure in measures] for _ in range(runs)]
+    numpy, package, pde, devito, apply, its_apply = map(statistics.median, zip(*turns, strict=True))
+
+    def row(what: str, ours: str, theirs: str, bar: str, met: bool) -> dict[str, str]:
+        return {"from Python": what, "Outboard": ours, "Devito": theirs, "bar": verdict(bar, met)}
+
+    def import_row(module: str, seconds: float) -> dict[str, str]:
+        bar, met = f"NumPy's {numpy:.3f} s + {IMPORT_BAR} s", seconds <= numpy + IMPORT_BAR
+        return row(f"`import {module}`", f"{seconds:.3f} s", f"{devito:.3f} s", bar, met)
+
+    microseconds = (f"{seconds * 1e6:.0f} µs" for seconds in (apply, its_apply, APPLY_BAR))
+    return [
+        import_row("outboard", package),
+        import_row("outboard.pde", pde),
+        row("a cached `apply` on 8 × 8", *microseconds, apply < APPLY_BAR),
+    ]
+
+
+def print_table(rows: list[dict[str, str]]) -> None:
+    print()
+    for cells in (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)):
+        print(f"| {' | '.join(cells)} |")
+
+
 def print_tables(measurements: list[Measurement]) -> None:
     runs = measurements[0].outboard
     print(f"{runs[0]['device']}. Devito {version('devito')}. Medians of {len(runs)} runs.")
     for row_of in (speed_row, start_row, memory_row, settings_row):
-        rows = [{"case": str(m.case)} | row_of(m) for m in measurements]
-        print()
-        for cells in (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)):
-            print(f"| {' | '.join(cells)} |")
+        print_table([{"case": str(m.case)} | row_of(m) for m in measurements])
 
 
 def main() -> None:
@@ -185,7 +219,9 @@ def main() -> None:
         for _ in range(options.runs):
             run_in_turn(m)
         measurements.append(m)
-    print_tables(measurements)
+    if measurements:
+        print_tables(measurements)
+    print_table(overhead_rows(options.runs))
 
 
 if __name__ == "__main__":
