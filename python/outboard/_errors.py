@@ -4,6 +4,8 @@ import re
 import sys
 from typing import TypeVar
 
+import numpy as np
+
 
 class Error(Exception):
     """The base of every error that Outboard raises.
@@ -46,6 +48,22 @@ class Unsupported(Error, NotImplementedError):
     pass
 
 
+class DivisionByZero(Error, ZeroDivisionError):
+    pass
+
+
+class Overflow(Error, OverflowError):
+    pass
+
+
+class BadMatrix(Error, np.linalg.LinAlgError):
+    pass
+
+
+class BadAxis(Error, np.exceptions.AxisError):
+    pass
+
+
 class MissingAttribute(Error, AttributeError):
     pass
 
@@ -55,7 +73,10 @@ class MissingImport(Error, ImportError):
 
 
 # In the order of outboard::Error::Kind.
-KINDS = (BadValue, BadType, BadIndex, OutOfMemory, NotFinite, BrokenEnvironment, Bug)
+KINDS: tuple[type[Error], ...] = (
+    BadValue, BadType, BadIndex, OutOfMemory, NotFinite, BrokenEnvironment, Bug,
+    Unsupported, DivisionByZero, Overflow, BadMatrix, BadAxis, Error,
+)  # fmt: skip
 
 Kind = TypeVar("Kind", bound=Error)
 Line = tuple[bytes, int]

@@ -2,6 +2,7 @@
 
 import pickle
 import re
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import outboard
 from outboard import pde
+from outboard._errors import KINDS, from_library
 from outboard.pde import Eq, Function, Grid, Operator, SparseTimeFunction, TimeFunction, solve
 
 
@@ -138,6 +140,14 @@ def test_a_refused_run_changes_nothing(s):
     with pytest.raises(outboard.Error):
         operator.apply(time_M=9, history=other)
     assert not other.data.any()
+
+
+def test_every_kind_of_error_in_the_library_has_a_class():
+    header = (Path(__file__).parents[2] / "include/outboard/error.hpp").read_text()
+    kinds = re.findall(r"^ +(\w+), +///<", header, re.MULTILINE)
+    errors = {kind: from_library(number, b"why") for number, kind in enumerate(kinds)}
+    assert len(errors) == len(KINDS) and all(str(e).endswith(": why") for e in errors.values())
+    assert isinstance(errors["axis"], np.exceptions.AxisError)
 
 
 def test_errors_cross_between_processes(s):
