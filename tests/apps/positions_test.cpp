@@ -40,6 +40,20 @@ TEST(Positions, AreTheSameHoweverTheyAreSaved) {
            "x,z\n1250.5,15\nx,z\n30,7.25\n",
            "x,z\n[km],[m]\n1.2505,15\n0.03,7.25\n",
            "# first z and then x\n15 1250.5\n7.25 30\n",
+           "# Streamer at 20 m depth along x\n1250.5,15\n30,7.25\n",
+           "# constant depth, varying x\n1250.5,15\n30,7.25\n",
+           "Line along x at depth 20 m\n1250.5,15\n30,7.25\n",
+           "Streamer at depth 20 along x\n1250.5 15\n30 7.25\n",
+           "Survey 2024\n1250.5 15\n30 7.25\n",
+           "2024 survey\n1250.5,15\n30,7.25\n",
+           "Marine survey\nMarch 3, 2024\n1250.5 15\n30 7.25\n",
+           "Survey 7, line 12\nMarmousi, receivers\n1250.5,15\n30,7.25\n",
+           "A 2 km line, for speeds in km/s\n1250.5,15\n30,7.25\n",
+           "Receivers, z, x\n15,1250.5\n7.25,30\n",
+           "# id z x\n1 15 1250.5\n2 7.25 30\n",
+           "# x in km, z in m\n1.2505 15\n0.03 7.25\n",
+           "x,z\n# km,m\n1.2505,15\n0.03,7.25\n",
+           "Converted from feet\nx (m),z (m)\n1250.5,15\n30,7.25\n",
            "1250,5 15\n30 7,25\n",
            "1250.5, 15\n30, 7.25\n",
        }) {
@@ -47,6 +61,17 @@ TEST(Positions, AreTheSameHoweverTheyAreSaved) {
     const Job job = read_job(workspace.write_job({{"source.positions", "'shots.csv'"}}));
     EXPECT_THAT(job.sources.points, ElementsAre(Point{1250.5, 0, 15}, Point{30, 0, 7.25})) << text;
   }
+}
+
+TEST(Positions, TakeAUnitThatIsStatedOnceForEveryColumn) {
+  for (const std::string head :
+       {"# x, z in km", "x z (km)", "x z km", "# x and z in kilometres", "Receiver positions (km)",
+        "Line 7 [km]", "# units: km\nx z", "x z\n# km km", "# All in km.\n# x z"}) {
+    EXPECT_THAT(points(head + "\n2 0.5\n"), ElementsAre(Point{2000, 0, 500})) << head;
+  }
+  EXPECT_THAT(points("# z, x in feet\n1,2\n"), ElementsAre(Point{0.6096, 0, 0.3048}));
+  EXPECT_THAT(points("x,z,unit\n1,2,km\n3,4,m\n"),
+              ElementsAre(Point{1000, 0, 2000}, Point{3, 0, 4}));
 }
 
 TEST(Positions, HaveThreeColumnsInAnyOrder) {
@@ -58,6 +83,7 @@ TEST(Positions, TakeThreeDecimalsByCustomOrByProof) {
   EXPECT_THAT(points("x,z\n1.250,15\n"), ElementsAre(Point{1.25, 0, 15}));
   EXPECT_THAT(points("x;z\n1,250;15\n"), ElementsAre(Point{1.25, 0, 15}));
   EXPECT_THAT(points("x;z\n1.250;0.500\n"), ElementsAre(Point{1.25, 0, 0.5}));
+  EXPECT_THAT(points("10,5 200\n"), ElementsAre(Point{10.5, 0, 200}));
   EXPECT_THAT(points("x;z\n1.250;7,5\n"), ElementsAre(Point{1250, 0, 7.5}));
 }
 
@@ -82,6 +108,18 @@ TEST(Positions, AreRefusedWhenWrongOrInDoubt) {
            {"x,z,depth\n1,2,3\n", R"(:1: the columns "z" and "depth" both give z.)"},
            {"x (deg),z\n1,2\n", R"x(:1: the column "x (deg)" must be in m, km or ft.)x"},
            {"x,y,z\n1,2,3\n1,4,3\n", ":3: y changes from 2 to 4, but the model is 2-D"},
+           {"first,100,20\n200,20\n", R"(:1: "first,100,20" has 3 cells)"},
+           {"first shot 100 20\n200 20\n", R"(:1: "first shot 100 20" has 4 cells)"},
+           {"100m,20m\n200,20\n", R"(:1: x is "100m", which is not a number.)"},
+           {"1O0 15\n200 15\n", R"(:1: x is "1O0", which is not a number.)"},
+           {"elevation distance\n15 100\n", ":1: cannot tell which of the columns"},
+           {"# we put depth first, and x last\n15 100\n", ":1: cannot tell which of the columns"},
+           {"1,2\n# z x\n3,4\n", R"(:2: " z x" changes the order of the columns.)"},
+           {"x,depth_ft\n1,2\n", R"(:1: "x,depth_ft" leaves the units)"},
+           {"Depth in feet\nx,z\n1,2\n", R"(:1: "Depth in feet" leaves the units)"},
+           {"Converted from feet\n1,2\n", R"(:1: "Converted from feet" leaves the units)"},
+           {"Positions in cm\n1,2\n", R"(:1: "Positions in cm" leaves the units)"},
+           {"1,2\n# in km\n3,4\n", R"(:2: " in km" leaves the units)"},
            {"x,z\n", ": there are no positions below the header."},
            {"\n,\n", ": there are no positions in the file."},
            {"hello\n", ":1: found neither a header"},

@@ -11,8 +11,8 @@ using app::among;
 
 std::optional<double> metres_in(std::string_view unit) {
   if (among(unit, {"", "m", "metre", "metres", "meter", "meters"})) return 1;
-  if (unit == "km") return 1000;
-  if (among(unit, {"ft", "feet"})) return 0.3048;
+  if (among(unit, {"km", "kilometre", "kilometres", "kilometer", "kilometers"})) return 1000;
+  if (among(unit, {"ft", "foot", "feet"})) return 0.3048;
   return {};
 }
 
