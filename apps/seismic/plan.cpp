@@ -7,6 +7,7 @@
 #include "common/reject.hpp"
 #include "common/text.hpp"
 #include "seismic/output/segy_gather.hpp"
+#include "seismic/solver/echo.hpp"
 #include "seismic/solver/recorder.hpp"
 #include "seismic/solver/stencil.hpp"
 
@@ -70,6 +71,24 @@ std::string at_most(double value) {
   return plain(std::floor(value / unit + 1e-9) * unit, 2);
 }
 
+/// Empty if the edges are thick enough, or if the job asks for none.
+std::string advice_on_edges(const Plan& plan) {
+  const Job& job = plan.job;
+  const auto echo_with = [&](std::int64_t cells) {
+    return estimate_echo(job, plan.vp.shape, plan.speeds, cells);
+  };
+  if (job.absorbing == 0) return "";
+  const Echo echo = echo_with(job.absorbing);
+  if (echo.size <= 0.03) return "";
+  std::int64_t enough = job.absorbing / 10 * 10 + 10;
+  while (enough < 1000 && echo_with(enough).size > 0.015) enough += 10;
+  return fmt::format(
+      "with {} the edges may echo by about {}% of the direct wave, at receiver {} of shot {}. If "
+      "that matters, use absorbing = {}.",
+      app::counted(job.absorbing, "cell"), plain(100 * echo.size, 1), echo.receiver + 1,
+      echo.source + 1, enough);
+}
+
 }  // namespace
 
 void check_memory(const Job& job, const Model& model, double field_bytes, double trace_bytes,
@@ -123,7 +142,7 @@ Plan make_plan(Job job, std::int64_t available_bytes) {
 
 std::vector<std::string> warnings_about(const Plan& plan) {
   const Job& job = plan.job;
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings = plan.vp.warnings;
   const auto warn = [&](const std::string& place, const std::string& text) {
     warnings.push_back(place + ": " + text);
   };
@@ -142,6 +161,9 @@ std::vector<std::string> warnings_about(const Plan& plan) {
              plain(job.frequency), plain(plan.speeds.slowest, 4), at_most(nodes), job.order, needed,
              at_most(spacing * nodes / needed), at_most(job.frequency * nodes / needed)));
   }
+
+  if (const std::string advice = advice_on_edges(plan); !advice.empty())
+    warn(job.place("model.absorbing"), advice);
 
   const double highest = 2.5 * job.frequency;  // where the spectrum has fallen to 3% of its peak
   if (job.sample * 2 * highest > 1 + 1e-6) {

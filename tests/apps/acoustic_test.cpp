@@ -86,6 +86,36 @@ TEST(Acoustic, MatchesTheImageSourceUnderAFreeSurface) {
       Each(Lt(0.015)));
 }
 
+// At the last receiver, a whole echo would be sixty times what the ghost leaves of the direct wave.
+TEST(Acoustic, TheFloorsEchoIsFaintBesideAGhostedWave) {
+  Changes job{{"model.shape", "[121, 61]"},
+              {"model.free_surface", "true"},
+              {"time.duration", "2.5"},
+              {"source.positions", "[[100, 10]]"},
+              {"receivers.positions", "[[300, 10], [800, 10], [1100, 10]]"}};
+  EXPECT_THAT(errors_in_uniform_model(job), Each(Lt(0.01)));
+  EXPECT_THAT(warnings_about(Workspace().plan(job)), testing::IsEmpty());
+  job["model.absorbing"] = "80";
+  EXPECT_THAT(errors_in_uniform_model(job), Each(Lt(0.002)));
+}
+
+TEST(Acoustic, EdgesThatEchoAreWarnedOfWithTheCellsThatCureThem) {
+  for (const char* surface : {"false", "true"}) {
+    Changes job{{"model.shape", "[551, 21]"},
+                {"model.free_surface", surface},
+                {"time.duration", "4"},
+                {"source.frequency", "8"},
+                {"source.positions", "[[0, 20]]"},
+                {"receivers.positions", "[[5500, 20]]"}};
+    const std::vector<std::string> warnings = warnings_about(Workspace().plan(job));
+    ASSERT_THAT(warnings, testing::ElementsAre(testing::HasSubstr("the edges may echo")));
+    EXPECT_GT(errors_in_uniform_model(job)[0], 0.03);
+    job["model.absorbing"] =
+        std::to_string(std::stoi(warnings[0].substr(warnings[0].rfind('=') + 1)));
+    EXPECT_LT(errors_in_uniform_model(job)[0], 0.03) << warnings[0];
+  }
+}
+
 TEST(Acoustic, EdgesAbsorbAGrazingWaveAtAnyResolution) {
   for (const int nodes : {12, 20, 30}) {
     const double spacing = 150.0 / nodes;

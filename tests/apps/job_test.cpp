@@ -178,6 +178,12 @@ TEST(Plan, WarnsOfWhatSpoilsTheTraces) {
       ElementsAre(AllOf(HasSubstr("too coarse"), HasSubstr("spans 5 nodes, and order 8 needs 10"),
                         HasSubstr("at most 5 m, or a frequency of at most 15 Hz"))));
   EXPECT_THAT(warnings({{"solver.order", "2"}}), ElementsAre(HasSubstr("too coarse")));
+  EXPECT_THAT(
+      warnings({{"model.vp",
+                 "[{ top = 0, speed = 1500 }, { top = 101, speed = 1600 },"
+                 " { top = 108, speed = 1700 }, { top = 301, speed = 1800 }]"}}),
+      ElementsAre(HasSubstr("top = 101 is left out, since it lies between nodes 10 m"),
+                  HasSubstr("top = 301 is left out, since the model ends at a depth of 300")));
   EXPECT_THAT(warnings({{"time.sample", "0.025"}}), ElementsAre(HasSubstr("alias")));
   EXPECT_THAT(warnings({{"time.duration", "0.05"}}),
               ElementsAre(HasSubstr("before the wavelet peaks")));

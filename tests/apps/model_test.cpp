@@ -231,6 +231,16 @@ TEST_F(Models, AFileOfTheWrongKindIsRefused) {
               HasSubstr("the job says 4 x 2, but vp.npy holds 2 x 4."));
 }
 
+TEST_F(Models, SegyWithFewerTracesThanItsHeaderCountsIsWarnedOf) {
+  const Trace trace{float32_bytes({1500, 1500}, endian::big)};
+  std::string file = segy_file(5, 2, endian::big, {trace, trace, trace});
+  file.replace(3212, 2, stored(3, 2, endian::big));
+  EXPECT_THAT(open_path(write("vp.sgy", file)).warnings, testing::IsEmpty());
+  file.resize(file.size() - 248);
+  EXPECT_THAT(open_path(write("vp.sgy", file)).warnings,
+              ElementsAre(HasSubstr("the header counts 3 traces, but the file holds 2.")));
+}
+
 TEST_F(Models, ValuesThatAreNotSpeedsAreRefusedWithTheirRange) {
   const auto refusal_for = [&](const std::vector<float>& speeds) {
     return refusal_of("vp.npy", npy_file("<f4", "(2, 2)", float32_bytes(speeds)));

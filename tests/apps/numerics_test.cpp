@@ -23,7 +23,8 @@ TEST(Stencil, HasTheTextbookWeights) {
 }
 
 TEST(Domain, TheStableStepIsCourantsAtOrderTwo) {
-  const Plan plan = Workspace().plan({{"solver.order", "2"}, {"model.spacing", "[30, 40]"}});
+  const Plan plan = Workspace().plan(
+      {{"solver.order", "2"}, {"model.spacing", "[30, 40]"}, {"model.absorbing", "0"}});
   EXPECT_NEAR(stable_step(plan.domain, 1500), 24. / 1500, 1e-9);
 }
 
@@ -57,7 +58,8 @@ TEST(TimeAxis, LeapfrogGivesAnOscillatorsExactMotion) {
 TEST(TimeAxis, AtShortStepsTheWaveletIsRickers) {
   const TimeAxis time(10, 1e-5);
   for (const std::int64_t step : {0, 4000, 10204, 15000, 40000}) {
-    EXPECT_NEAR(time.wavelet(step), ricker(10, static_cast<double>(step) * time.step()), 1e-6);
+    EXPECT_NEAR(time.wavelet(step),
+                ricker(10, time.start() + static_cast<double>(step) * time.step()), 1e-6);
   }
 }
 

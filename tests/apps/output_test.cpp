@@ -116,6 +116,17 @@ TEST(OutputFolder, IsRefusedWhenItCannotTakeTheFiles) {
   EXPECT_THAT(refusal("'new'", 1e18), HasSubstr("the gathers need 2 EB"));
 }
 
+std::vector<Colour> picture_of(const Gather& gather, png_image& image) {
+  const Workspace workspace;
+  const PendingFile file(workspace.path("shot.png"));
+  draw_gather(gather).write_png(file);
+  image = {.version = PNG_IMAGE_VERSION};
+  png_image_begin_read_from_file(&image, file.draft().c_str());
+  std::vector<Colour> pixels(image.width * image.height);
+  EXPECT_NE(png_image_finish_read(&image, nullptr, pixels.data(), 0, nullptr), 0);
+  return pixels;
+}
+
 /// A gather with one flat event, a quarter of the way down, in the left half of its traces.
 std::vector<Colour> picture_of(int traces, int samples, png_image& image) {
   std::vector<Point> receivers;
@@ -125,14 +136,7 @@ std::vector<Colour> picture_of(int traces, int samples, png_image& image) {
     const auto value = static_cast<float>(ricker(4, k * gather.interval));
     for (int i = 0; i < traces; ++i) gather.values.push_back(2 * i < traces ? value : 0);
   }
-  const Workspace workspace;
-  const PendingFile file(workspace.path("shot.png"));
-  draw_gather(gather).write_png(file);
-  image = {.version = PNG_IMAGE_VERSION};
-  png_image_begin_read_from_file(&image, file.draft().c_str());
-  std::vector<Colour> pixels(image.width * image.height);
-  EXPECT_NE(png_image_finish_read(&image, nullptr, pixels.data(), 0, nullptr), 0);
-  return pixels;
+  return picture_of(gather, image);
 }
 
 TEST(GatherPicture, ShowsEventsInPlaceWithinLabelledAxes) {
@@ -156,6 +160,19 @@ TEST(GatherPicture, ShowsEventsInPlaceWithinLabelledAxes) {
     EXPECT_GT(left_ink, 500);
     EXPECT_GT(bottom_ink, 500);
   }
+}
+
+TEST(GatherPicture, KeepsAStrongLastWiggleInsideItsFrame) {
+  const std::vector<Point> receivers(10);
+  Gather gather{.receivers = receivers, .interval = 0.01};
+  for (int k = 0; k < 101; ++k) {
+    for (int i = 0; i < 10; ++i)
+      gather.values.push_back(static_cast<float>(ricker(4, k * 0.01) * (i == 9 ? 50 : 1)));
+  }
+  png_image image;
+  const std::vector<Colour> pixels = picture_of(gather, image);
+  EXPECT_NE(pixels.at(260 * image.width + 1085), (Colour{255, 255, 255}));
+  EXPECT_EQ(pixels.at(260 * image.width + 1102), (Colour{255, 255, 255}));
 }
 
 TEST(Plot, TicksAreRound) {

@@ -1,6 +1,7 @@
 #include "seismic/input/model.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "common/interrupt.hpp"
@@ -13,16 +14,41 @@ namespace {
 
 using app::reject;
 
+/// A node on a layer's top is in that layer.
+std::int64_t first_node_of(const Layer& layer, double spacing, std::int64_t nodes) {
+  return std::llround(std::min(std::ceil(layer.top / spacing - 1e-6), static_cast<double>(nodes)));
+}
+
+std::vector<std::string> lost_layers(const std::vector<Layer>& layers, const std::string& place,
+                                     const Job& job) {
+  const double spacing = job.spacing[z_axis];
+  const std::int64_t nodes = (*job.shape)[z_axis];
+  std::vector<std::string> warnings;
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const std::int64_t first = first_node_of(layers[i], spacing, nodes);
+    const std::string layer =
+        fmt::format("{}: the layer with top = {}", place, app::plain(layers[i].top));
+    if (first == nodes) {
+      warnings.push_back(fmt::format("{} is left out{}, since the model ends at a depth of {} m.",
+                                     layer, i + 1 < layers.size() ? " with those below it" : "",
+                                     app::plain(static_cast<double>(nodes - 1) * spacing)));
+      break;
+    }
+    if (i + 1 < layers.size() && first == first_node_of(layers[i + 1], spacing, nodes)) {
+      warnings.push_back(fmt::format("{} is left out, since it lies between nodes {} m apart.",
+                                     layer, app::plain(spacing)));
+    }
+  }
+  return warnings;
+}
+
 Model layered_model(const std::vector<Layer>& layers, const std::string& place, const Job& job) {
   const auto read = [layers, shape = *job.shape,
                      spacing = job.spacing[z_axis]](const LineVisitor& visit) {
     std::vector<double> column(shape[z_axis]);
-    auto layer = layers.begin();
-    for (std::size_t z = 0; z < column.size(); ++z) {
-      const double depth =
-          (static_cast<double>(z) + 1e-6) * spacing;  // a node on a top is below it
-      while (layer + 1 != layers.end() && layer[1].top <= depth) ++layer;
-      column[z] = layer->speed;
+    for (const Layer& layer : layers) {
+      std::fill(column.begin() + first_node_of(layer, spacing, shape[z_axis]), column.end(),
+                layer.speed);
     }
     for (std::int64_t x = 0; x < shape[x_axis]; ++x) {
       app::check_interrupt();
@@ -30,7 +56,10 @@ Model layered_model(const std::vector<Layer>& layers, const std::string& place, 
         visit({.first = {x, y, 0}, .values = column});
     }
   };
-  return {.place = place, .shape = *job.shape, .read = read};
+  return {.place = place,
+          .shape = *job.shape,
+          .read = read,
+          .warnings = lost_layers(layers, place, job)};
 }
 
 Model open_file(const SharedFile& file, const std::string& key, const Job& job) {

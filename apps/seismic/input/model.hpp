@@ -3,6 +3,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "seismic/geometry.hpp"
 #include "seismic/input/job.hpp"
@@ -26,6 +27,7 @@ struct Model {
   /// Visits every node once, in the order that suits the source.
   std::function<void(const LineVisitor&)> read;
   std::string advice;  ///< For when the values turn out to make no sense.
+  std::vector<std::string> warnings;
 };
 
 /// Reads and checks a model's headers, but none of its values. `key` names `source` in the job.

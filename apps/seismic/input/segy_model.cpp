@@ -21,6 +21,7 @@ using app::reject;
 constexpr int file_header_size = SEGY_TEXT_HEADER_SIZE + SEGY_BINARY_HEADER_SIZE;
 constexpr int long_sample_count_field = 3269;
 constexpr int extra_trace_headers_field = 3507;
+constexpr int total_traces_field = 3513;
 
 /// A header whose fields are named by their first byte, counted from 1 as in the standard.
 struct Fields {
@@ -101,6 +102,18 @@ Storage find_traces(InputFile& file) {
   return storage;
 }
 
+/// The traces that the binary header counts, if the file holds fewer. Revision 2 can give the
+/// total. Before it there are only the traces of an ensemble, which for a model is one line or all
+/// of it.
+std::optional<std::int64_t> traces_promised(InputFile& file, const Storage& storage) {
+  const Fields header{file.read(0, file_header_size), storage.encoding.order};
+  std::int64_t promised = header.count(SEGY_BIN_TRACES);
+  if (header.integer(SEGY_BIN_SEGY_REVISION, 1) == 2)
+    promised = std::max(promised, header.integer(total_traces_field, 8));
+  if (promised <= storage.shape[x_axis]) return {};
+  return promised;
+}
+
 /// Replaces line numbers by indices from 0, and returns how many lines there are; or 0 if the
 /// numbers are not evenly spaced.
 std::int64_t to_indices(std::vector<std::int64_t>& numbers) {
@@ -170,7 +183,13 @@ bool looks_like_segy(InputFile& file) {
 
 Model open_segy(const SharedFile& file, int rank, const std::optional<Index>& shape) {
   const Storage traces = find_traces(*file);
-  return stored_model(file, rank == 2 ? traces : as_volume(*file, traces, shape));
+  Model model = stored_model(file, rank == 2 ? traces : as_volume(*file, traces, shape));
+  if (const std::optional<std::int64_t> promised = traces_promised(*file, traces)) {
+    model.warnings.push_back(
+        fmt::format("{}: the header counts {} traces, but the file holds {}. It may be truncated.",
+                    file->name(), *promised, traces.shape[x_axis]));
+  }
+  return model;
 }
 
 }  // namespace outboard::seismic

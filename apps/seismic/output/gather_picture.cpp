@@ -12,8 +12,16 @@ namespace {
 constexpr Box plot{.left = 110, .top = 60, .width = 1000, .height = 800};
 constexpr std::int64_t most_wiggles = 40;
 
-/// Each trace takes an equal share of the width.
+/// How far a wiggle of the usual size swings, in trace spacings. It is clipped at twice that.
+double swing_of(const Gather& gather) { return gather.traces() <= 4 ? 0.45 : 0.8; }
+
+/// From the frame to the first and the last trace, in trace spacings.
+double margin_of(const Gather& gather) {
+  return gather.traces() <= 4 || gather.traces() > most_wiggles ? 0.5 : 2 * swing_of(gather) + 0.2;
+}
+
 Ruler receiver_ruler(const Gather& gather) {
+  const double margin = margin_of(gather);
   const std::span<const Point> points = gather.receivers;
   const auto traces = static_cast<double>(gather.traces());
   const auto reach = [&](int axis) { return points.back()[axis] - points.front()[axis]; };
@@ -26,10 +34,11 @@ Ruler receiver_ruler(const Gather& gather) {
     even = std::abs(points[i][axis] - expected) < 0.05 * std::abs(step);
   }
   if (!even)
-    return {.title = "Receiver number", .first = 0.5, .last = traces + 0.5, .counts = true};
+    return {
+        .title = "Receiver number", .first = 1 - margin, .last = traces + margin, .counts = true};
   return {.title = fmt::format("Receiver {} (m)", axis_names[axis]),
-          .first = points.front()[axis] - step / 2,
-          .last = points.back()[axis] + step / 2};
+          .first = points.front()[axis] - step * margin,
+          .last = points.back()[axis] + step * margin};
 }
 
 /// A trace's value in a row of pixels: interpolated, or the strongest of the samples in that row.
@@ -100,20 +109,20 @@ void draw_colours(Canvas& canvas, const Gather& gather) {
 void draw_wiggles(Canvas& canvas, const Gather& gather) {
   const std::int64_t traces = gather.traces();
   const std::vector<float> values = visible_values(gather, traces);
-  const double share = static_cast<double>(plot.width) / static_cast<double>(traces);
+  const double margin = margin_of(gather);
+  const double share = plot.width / (static_cast<double>(traces - 1) + 2 * margin);
   // One scale serves all traces. It is set by a middling one, as one at the source dwarfs the rest.
   std::vector<float> peaks(traces);
   for (std::size_t i = 0; i < values.size(); ++i) {
     peaks[i % traces] = std::max(peaks[i % traces], std::abs(values[i]));
   }
   const double limit = usual_size(peaks, traces <= 4 ? 1 : 0.5);
-  const double swing = share * (traces <= 4 ? 0.45 : 0.8);
+  const double swing = share * swing_of(gather);
 
   for (std::int64_t trace = 0; trace < traces; ++trace) {
-    const double centre = plot.left - 0.5 + (static_cast<double>(trace) + 0.5) * share;
+    const double centre = plot.left - 0.5 + (static_cast<double>(trace) + margin) * share;
     const auto spot = [&](int row) {
-      const double x = centre + swing * std::clamp(values[row * traces + trace] / limit, -2.0, 2.0);
-      return Spot{std::clamp<double>(x, plot.left, plot.left + plot.width - 1),
+      return Spot{centre + swing * std::clamp(values[row * traces + trace] / limit, -2.0, 2.0),
                   static_cast<double>(plot.top + row)};
     };
     for (int row = 0; row < plot.height; ++row) {

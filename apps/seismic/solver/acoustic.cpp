@@ -108,8 +108,8 @@ std::vector<pde::Eq> AcousticSolver::equations() const {
   }
 
   const Expr dt = grid_.stepping_dim().spacing();
-  const Expr residual =
-      wave_.dt2() + damping * wave_.dtc() - speed_ * speed_ * (laplacian + potential * wave_);
+  const Expr residual = wave_.dt2() + 2 * speed_ * damping * wave_.dtc() -
+                        speed_ * speed_ * (laplacian + potential * wave_);
   std::vector<pde::Eq> step{pde::Eq(wave_.forward(), pde::solve(residual, wave_.forward()))};
   step = step + source_.inject(wave_.forward(), source_ * dt * dt * speed_ * speed_);
   if (domain.axes[z_axis].free_surface)

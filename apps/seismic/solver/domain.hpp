@@ -7,15 +7,16 @@
 #include "seismic/geometry.hpp"
 #include "seismic/input/job.hpp"
 #include "seismic/input/speeds.hpp"
+#include "seismic/solver/edge.hpp"
 
 namespace outboard::seismic {
 
 /// One axis of the grid that the solver works on: the model's nodes, with edges on both sides.
 ///
-/// A sponge absorbs well only if it is several wavelengths thick, and forty cells of a fine grid
-/// are not. So the cells of an edge widen until the slowest wave there is just resolved. Where they
-/// are g times as wide, the solver holds v = u / sqrt(g), which turns the second derivative into
-/// `curvature` * (second difference of v) + `potential` * v, at no cost in memory.
+/// Where the cells of an edge are g times as wide, the solver holds v = u / sqrt(g), which turns
+/// the second derivative into `curvature` * (second difference of v) + `potential` * v, at no cost
+/// in memory. The potential also matches the damping, so that a wave that meets an edge head on is
+/// not reflected at any frequency.
 struct Axis {
   double spacing = 1;
   std::int64_t first = 0;           ///< The model's first node.
@@ -27,7 +28,7 @@ struct Axis {
   std::vector<double> stretch;    ///< g
   std::vector<double> curvature;  ///< 1 / m²
   std::vector<double> potential;  ///< 1 / m²
-  std::vector<double> damping;    ///< 1 / s; the equation's is the sum over the axes.
+  std::vector<double> damping;    ///< Nepers per metre; the equation's is the sum over the axes.
 
   [[nodiscard]] std::int64_t size() const { return std::ssize(stretch); }
 };
@@ -39,6 +40,9 @@ struct Domain {
 
   [[nodiscard]] Index shape() const { return {axes[0].size(), axes[1].size(), axes[2].size()}; }
 };
+
+/// The edge on the low (0) or the high (1) side of an axis.
+Edge make_edge(const Job& job, const Speeds& speeds, int axis, int side, std::int64_t cells);
 
 /// The shape that `make_domain` will give.
 Index shape_with_edges(const Job& job, const Index& model_shape);

@@ -18,6 +18,10 @@ using std::numbers::pi;
 /// The length of the taper, in radians of the wavelet's highest frequency.
 constexpr double taper_radians = 24;
 
+/// In peak periods. At time 0 the wavelet is already a thousandth of its peak, and to start there
+/// would send out a click, whose short waves the edges cannot absorb.
+constexpr double lead_in = 0.35;
+
 /// Rises from 0 to 1 with two continuous derivatives.
 double smooth_step(double x) {
   x = std::clamp(x, 0.0, 1.0);
@@ -33,20 +37,22 @@ TimeAxis::TimeAxis(double frequency, double stable_step)
 
 double TimeAxis::wavelet(std::int64_t step) const {
   const double period = frequency_ * step_;  // of a step, in peak periods
-  if (static_cast<double>(step) * period > 3) return 0;
+  if (static_cast<double>(step) * period > 3 + lead_in) return 0;
   constexpr int per_peak_frequency = 16;
   double sum = 0;
   for (int i = 1; i < 5 * per_peak_frequency; ++i) {
     const double frequency = static_cast<double>(i) / per_peak_frequency;
     const double advance = 2 * std::asin(pi * frequency * period);
     sum += frequency * frequency * std::exp(-frequency * frequency) *
-           std::cos(advance * static_cast<double>(step) - 2 * pi * frequency);
+           std::cos(advance * static_cast<double>(step) - 2 * pi * frequency * (1 + lead_in));
   }
   return 4 * std::numbers::inv_sqrtpi * sum / per_peak_frequency;
 }
 
+double TimeAxis::start() const { return -lead_in / frequency_; }
+
 double TimeAxis::taper_start(double time) const {
-  return time / step_ * std::cos(band_) - taper_radians / band_;
+  return (time - start()) / step_ * std::cos(band_) - taper_radians / band_;
 }
 
 std::int64_t TimeAxis::first_step(double time) const {
@@ -54,16 +60,15 @@ std::int64_t TimeAxis::first_step(double time) const {
 }
 
 std::int64_t TimeAxis::end_step(double time) const {
-  const double steps = time / step_;
+  const double steps = (time - start()) / step_;
   return static_cast<std::int64_t>(std::min(steps + 3.5 * std::cbrt(steps) + 4, 1e18));
 }
 
 Weights TimeAxis::weights(double time) const {
-  if (time == 0) return {.values = {1}};
   const std::int64_t first = first_step(time), end = end_step(time);
 
   // Miller's recurrence runs down from where the functions vanish, and gives them up to a factor.
-  const double argument = 2 * time / step_;
+  const double argument = 2 * (time - start()) / step_;
   std::vector<double> bessel(end - first);
   double above = 0, current = 1e-200;
   for (std::int64_t order = 2 * end + 4; order > 2 * first; --order) {
@@ -73,9 +78,9 @@ Weights TimeAxis::weights(double time) const {
     if (order % 2 == 1 && order / 2 < end) bessel[order / 2 - first] = current;
   }
 
-  if (const double start = taper_start(time); start > 0) {
+  if (const double from = taper_start(time); from > 0) {
     for (std::int64_t n = first; n < end; ++n) {
-      bessel[n - first] *= smooth_step((static_cast<double>(n) - start) * band_ / taper_radians);
+      bessel[n - first] *= smooth_step((static_cast<double>(n) - from) * band_ / taper_radians);
     }
   }
   if (first == 0) bessel[0] /= 2;  // every other step stands for its negative too

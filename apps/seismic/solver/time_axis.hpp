@@ -18,6 +18,8 @@ class TimeAxis {
   TimeAxis(double frequency, double stable_step);
 
   [[nodiscard]] double step() const { return step_; }
+  /// The time of step 0, which is a little before 0.
+  [[nodiscard]] double start() const;
   /// What to inject at a step for a Ricker wavelet that peaks at 1 / frequency.
   [[nodiscard]] double wavelet(std::int64_t step) const;
 
