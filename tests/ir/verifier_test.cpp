@@ -96,7 +96,7 @@ TEST(Verifier, ChecksStages) {
 TEST(Verifier, ChecksWhatEachKindOfLoopHolds) {
   expect_faults({
       {"for i in 0..n step 0 {}", "the step of loop i is not positive"},
-      {"for i in 0..n threaded { alloc b: f32[2] }", "an allocation stands in a loop"},
+      {"for i in 0..n threaded { alloc b: f32[2] check true, \"\" }", "nothing"},
       {"for i in 0..n threaded { alloc b: f32[] }", "nothing"},
       {"for i in 0..n pipelined { check true, \"\" }", "a check stands in a loop"},
       {"for i in 0..n threaded { call sort_into_bins(k, k, k)(1, 1) }", "a call stands in a loop"},

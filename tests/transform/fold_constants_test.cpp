@@ -33,8 +33,8 @@ TEST(FoldConstants, UsesAlgebraOnlyInRealArithmetic) {
 
 TEST(FoldConstants, LeavesWhatHasNoValue) {
   const Program after = fold_constants(
-      program_of("real", "if n < 0 { let x = 9223372036854775807 + 1 } a[0] = f32(1) / f32(0)"));
-  EXPECT_THAT(print(after), HasSubstr("9223372036854775807 + 1"));
+      program_of("real", "if n < 0 { let x = cast(i64, f64(inf)) } a[0] = f32(1) / f32(0)"));
+  EXPECT_THAT(print(after), HasSubstr("cast(i64, f64(inf))"));
   EXPECT_THAT(print(after), HasSubstr("a[0] = f32(inf)"));
 }
 
