@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-namespace outboard {
+#include "outboard/dtype.hpp"  // IWYU pragma: export
 
-enum class DType : std::uint8_t { float32, float64, int32 };
+namespace outboard {
 
 template <class T>
 concept Element =

@@ -25,12 +25,12 @@ std::int64_t round_up(std::int64_t value, std::int64_t unit) {
 
 ir::Type type_of(DType dtype) {
   constexpr std::array types{ir::Type::f32, ir::Type::f64, ir::Type::i32};
-  return types[static_cast<std::size_t>(dtype)];
+  return types.at(static_cast<std::size_t>(dtype));
 }
 
 std::string name_of(DType dtype) {
   constexpr std::array names{"float32", "float64", "int32"};
-  return names[static_cast<std::size_t>(dtype)];
+  return names.at(static_cast<std::size_t>(dtype));
 }
 
 double GridData::nodes() const {

@@ -16,6 +16,7 @@ namespace outboard::pde::detail {
 /// The limit on orders of differences, in space and time.
 inline constexpr int max_order = 128;
 
+// Of the types that fields hold: float32, float64 and int32.
 ir::Type type_of(DType dtype);
 std::string name_of(DType dtype);
 

@@ -101,6 +101,10 @@ FieldDescription described(std::string name, const Grid* grid, const FunctionOpt
   choose_shape(field, options.shape, where);
   choose_site(field, options.staggered, where);
   field.dtype = options.dtype.value_or(field.grid ? field.grid->dtype : DType::float32);
+  if (field.dtype != DType::float32 && field.dtype != DType::float64 &&
+      field.dtype != DType::int32) {
+    fail(Error::Kind::type, where, "{}: dtype must be float32, float64 or int32.", title_of(field));
+  }
   const int order = checked_order(field, "space_order", options.space_order, where);
   const auto in_space = [](const Axis& axis) { return is_spatial(root_of(axis)); };
   if (std::ranges::any_of(field.axes, in_space)) field.space_order = order;
@@ -180,11 +184,8 @@ std::vector<Dimension> Function::dimensions() const {
 template <outboard::Element Value>
 View<Value> Function::data(const Location& where) const {
   constexpr std::array spellings{"float", "double", "std::int32_t"};
-  constexpr DType asked = std::is_same_v<Value, float>    ? DType::float32
-                          : std::is_same_v<Value, double> ? DType::float64
-                                                          : DType::int32;
   const Field& field = *field_of(*this);
-  if (field.dtype != asked) {
+  if (field.dtype != dtype_of<Value>) {
     fail(Error::Kind::type, where, "{} holds {} values.\nCall data<{}>().", field.title(),
          name_of(field.dtype), spellings[static_cast<std::size_t>(field.dtype)]);
   }

@@ -39,9 +39,9 @@ GridData checked(const GridOptions& options, const Location& where) {
     fail(Error::Kind::value, where, "Grid: shape has {} axes, but periodic has {}.", axes,
          grid.periodic.size());
   }
-  if (grid.dtype == DType::int32) {
+  if (grid.dtype != DType::float32 && grid.dtype != DType::float64) {
     fail(Error::Kind::type, where,
-         "Grid: dtype is int32, but must be float32 or float64.\nGive int32 to a field instead.");
+         "Grid: dtype must be float32 or float64.\nA field on it may have int32 of its own.");
   }
   for (std::size_t i = 0; i < axes; ++i) {
     if (grid.shape[i] < 1 || grid.extent[i] <= 0) {

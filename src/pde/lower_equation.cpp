@@ -153,6 +153,23 @@ std::vector<ir::Range> EquationLowering::written_ranges(ir::Load& element) {
   return ranges;
 }
 
+/// As in Devito, a range over a user's axis stops short of where a shifted read would leave it.
+void EquationLowering::stop_short(ir::Range& range, const ir::Expr& value) {
+  Span span{range.begin, range.end, bounds_.at(range.var)};
+  ir::for_each_node(value, [&](const ir::Expr& node) {
+    const auto* read = node.as<ir::Load>();
+    const FieldPointer field = read != nullptr ? parameters_.field(read->buffer) : nullptr;
+    for (std::size_t i = 0; field && i < field->axes.size(); ++i) {
+      const auto [base, offset] = ir::split_offset(read->indices[i]);
+      if (field->axes[i].kind != Axis::user || base != ir::Expr(range.var) || offset == 0) continue;
+      span.intersect({-offset,
+                      parameters_.size(read->buffer, i) - offset,
+                      {-offset, field->shape[i] - offset - 1}});
+    }
+  });
+  range = range_over(range.var, span);
+}
+
 ir::Expr EquationLowering::value_if_allowed(Position at) {
   const ir::Expr allowed = conditions_.at(at, site_);
   return ir::select(allowed, formulas_.value(rhs_, at), ir::real(0, formulas_.type()));
@@ -168,6 +185,7 @@ ir::Expr EquationLowering::summed(const std::vector<Axis>& axes) {
   }
   ir::Expr sum = ir::convert(value_if_allowed(at), Type::f64);
   for (auto range = ranges.rbegin(); range != ranges.rend(); ++range) {
+    stop_short(*range, sum);
     sum = ir::reduce(ir::OpCode::add, *range, sum);
   }
   return ir::convert(sum, formulas_.type());
@@ -196,6 +214,7 @@ Sweep EquationLowering::assign() {
   if (equation_.adds) value = ir::convert(old, value.type()) + value;
   value = stored(element, value);
   if (others.empty()) value = ir::select(allowed, value, old);
+  for (ir::Range& range : ranges) stop_short(range, value);
   return {std::move(ranges), {element.buffer, element.indices, value}, bounds_};
 }
 

@@ -30,6 +30,7 @@ class EquationLowering {
   Span whole_span(const Axis& axis);
   std::vector<ir::Range> written_ranges(ir::Load& element);
   ir::Range range_over(const ir::Symbol& var, const Span& span);
+  void stop_short(ir::Range& range, const ir::Expr& value);
   ir::Expr summed(const std::vector<Axis>& axes);
 
   /// A variable of the sweep. It counts `stride` indices of its axis at a time.

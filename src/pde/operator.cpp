@@ -122,7 +122,7 @@ Report Operator::apply(const ApplyOptions& options, const Location& where) const
   std::optional<runtime::Kernel> kernel;
   report.compile_seconds =
       seconds_for([&] { kernel = executable.kernel(steps >= least_steps_to_tile); });
-  const ir::Arguments arguments = op.parameters.arguments(run);
+  const ir::Arguments arguments = op.parameters.arguments(run, where);
   const int threads = cpu::thread_count();
   Reporter progress(options.progress, steps);
   compile::Pacer pacer(cpu::host_machine(), threads);

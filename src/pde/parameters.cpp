@@ -79,7 +79,7 @@ ir::Buffer Parameters::buffer(const FieldPointer& named) {
   if (const auto known = std::ranges::find(fields_, field); known != fields_.end()) {
     return buffers_[known - fields_.begin()];
   }
-  ir::Buffer buffer{ir::Symbol(field->name, type_of(field->dtype)), {}};
+  ir::Buffer buffer{ir::Symbol(named->name, type_of(field->dtype)), {}};
   if (field->is_ring) buffer.layout.ring = ir::Ring{field->shape[0]};
   for (std::size_t i = 0; i < field->axes.size(); ++i) {
     const Axis& axis = field->axes[i];
@@ -108,7 +108,7 @@ const ir::Expr& Parameters::size(const ir::Symbol& buffer, std::size_t axis) con
   return std::ranges::find(buffers_, buffer, &ir::Buffer::symbol)->shape[axis];
 }
 
-ir::Arguments Parameters::arguments(const RunValues& run) const {
+ir::Arguments Parameters::arguments(const RunValues& run, const Location& where) const {
   ir::Arguments arguments;
   arguments.scalars.reserve(sources_.size());
   arguments.buffers.reserve(fields_.size());
@@ -123,7 +123,7 @@ ir::Arguments Parameters::arguments(const RunValues& run) const {
         source));
   }
   for (const FieldPointer& field : fields_) {
-    arguments.buffers.push_back(run.replacements(field)->origin().get());
+    arguments.buffers.push_back(run.replacements(field)->origin(where).get());
   }
   return arguments;
 }

@@ -57,7 +57,7 @@ class Parameters {
   }
   [[nodiscard]] const std::vector<ir::Symbol>& scalars() const { return scalars_; }
   [[nodiscard]] const std::vector<ir::Buffer>& buffers() const { return buffers_; }
-  [[nodiscard]] ir::Arguments arguments(const RunValues& run) const;
+  [[nodiscard]] ir::Arguments arguments(const RunValues& run, const Location& where = {}) const;
 
  private:
   using Source = std::variant<ir::Value, std::int64_t RunValues::*, double RunValues::*,

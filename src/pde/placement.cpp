@@ -48,12 +48,6 @@ Expr averaged(const Expr& formula, const Element& element, const Site& site) {
       {{0, interpolated(is_zero, fractions)}, {1 / interpolated(inverse, fractions), 1}});
 }
 
-bool holds_a_spacing(const std::vector<Expr>& weights) {
-  bool found = false;
-  for_each_part(weights, [&](const Expr& part) { found |= as<Spacing>(part) != nullptr; });
-  return found;
-}
-
 class Placer {
  public:
   explicit Placer(const Location& where) : where_(where) {}
@@ -152,7 +146,8 @@ class Placer {
     const int count = static_cast<int>(request.weights.size());
     Difference stencil = choose_stencil(how, from, count, where_);
     for (const Expr& weight : request.weights) operands.push_back(place(weight, {}));
-    if (holds_a_spacing(request.weights)) stencil.derivative = 0;
+    const auto is_number = [](const Expr& weight) { return weight.number().has_value(); };
+    if (!std::ranges::all_of(request.weights, is_number)) stencil.derivative = 0;
     if (how.transposed) {
       // Between two lattices, the transpose is that of the derivative in the other direction.
       const int pivot = pinned ? 0 : static_cast<int>(std::lround(2 * from.offset));

@@ -64,6 +64,11 @@ RunValues choose_steps(const LoweredOperator& op, const ApplyOptions& options,
     fail(Error::Kind::value, where, "apply: dt is {}.", *options.dt);
   }
   RunValues run{.dt = options.dt.value_or(0), .replacements = std::move(replacements)};
+  if (!op.has_steps && (options.time_m || options.time_M)) {
+    fail(Error::Kind::value, where,
+         "apply: it was given steps, but no equation involves time.\n"
+         "Leave out time_m and time_M, or put the grid's time_dim in an equation's implicit_dims.");
+  }
   if (!op.has_steps) return run;
 
   const std::optional<std::int64_t> last = usual_last_step(op.levels, true);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "pde/placement.hpp"
+#include "pde/trial.hpp"
 #include "pde/values.hpp"
 
 namespace outboard::test {
@@ -135,6 +136,29 @@ TEST(Differences, NestedOnesEvaluateTheInnerOneOutsideTheGrid) {
   assign(f, {4, 8, 20});
   Operator({Eq(g, f.dxc().dxc())}).apply();
   EXPECT_THAT(values_of(g), ElementsAre((20 - 2 * 4) / 4, -2 * 8 / 4, (4 - 2 * 20) / 4));
+}
+
+// The interpreter refuses any read outside a field's margin, and a line of zeros on either side
+// shows what those reads must give.
+TEST(Differences, NestedFarPastTheMarginReadZeros) {
+  const auto middle = [](int padding) {
+    const int nodes = 5 + 2 * padding;
+    const Grid grid({.shape = {2, nodes}, .extent = {1, nodes - 1.0}, .dtype = DType::float64});
+    const Function f("f", grid, {.space_order = 8, .staggered = grid.dimensions()[1]});
+    const Function m("m", grid, {.space_order = 8}), g("g", grid);
+    for (int i = 0; i < 10; ++i) {
+      f.data<double>()(i / 5, padding + i % 5) = std::sin(i);
+      m.data<double>()(i / 5, padding + i % 5) = std::cos(i);
+    }
+    Expr formula = f;
+    for (int depth = 0; depth < 7; ++depth) formula = (cos(m) * formula).dy();
+    Trial trial{Operator({Eq(g, formula)})};
+    const Values interpreted = trial.interpreted({});
+    EXPECT_LT(relative_error(trial.applied({{}}), interpreted), 1e-12);
+    const Values row = g.data<double>()[1].to_vector();
+    return Values(row.begin() + padding, row.end() - padding);
+  };
+  EXPECT_LT(relative_error(middle(0), middle(40)), 1e-12);
 }
 
 }  // namespace

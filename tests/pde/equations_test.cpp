@@ -120,6 +120,21 @@ TEST_F(Equations, PointsSpreadAndSampleLinearly) {
   EXPECT_THAT(values_of(p), ElementsAre(1 + 1, 5.25 + 4, 5.25 + 8, 25 + 2));
 }
 
+TEST_F(Equations, PointsAtTheEndsLeaveOutWhatLiesBeyond) {
+  const Function half("half", grid, {.staggered = x});
+  const SparseFunction p("p", grid, {.coordinates = {{10}, {18}}});
+  const SparseFunction sinc("sinc", grid,
+                            {.coordinates = {{10}, {18}}, .interpolation = Interpolation::sinc});
+  assign(p, {2, 6});
+  Operator(p.inject(half, p) + p.interpolate(1 / f, {.increment = true}) + sinc.inject(g, 1 / f) +
+           sinc.interpolate(1 / f))
+      .apply();
+  EXPECT_THAT(values_of(half), ElementsAre(1, 0, 0, 3, 3));
+  EXPECT_LT(relative_error(values_of(p), {3, 6.2}), 1e-6);
+  EXPECT_LT(relative_error(values_of(g), {1, 0, 0, 0, 0.2}), 1e-6);
+  EXPECT_LT(relative_error(values_of(sinc), {1, 0.2}), 1e-6);
+}
+
 TEST_F(Equations, NoPointsDoNothing) {
   const SparseTimeFunction none("none", grid, {.nt = 30});
   Operator(std::vector{Eq(u.forward(), u + 1)} + none.inject(u.forward(), none) +

@@ -94,6 +94,7 @@ TEST_F(Errors, OfTimeFunctions) {
 TEST_F(Errors, OfAFieldTooLargeForMemory) {
   const Function huge("huge", Grid({.shape = {100'000, 100'000, 100'000}}));
   refused(Kind::memory, [&] { (void)huge.data(); }, "field \"huge\"");
+  refused(Kind::memory, [&] { Operator({Eq(huge, 1)}).apply(); }, "field \"huge\"");
 }
 
 TEST_F(Errors, OfSparseFunctions) {
@@ -157,6 +158,70 @@ TEST_F(Errors, OfEquations) {
   refused(within({SubDomain::all()}), "the subdomain has 1 axes, but the grid has 2");
   refused(within({SubDomain::all(), SubDomain::middle(2, 3)}), "2 and 3, which do not fit in 4");
   refused(within({SubDomain::left(-1), SubDomain::all()}), "along x the subdomain has thicknesses");
+}
+
+TEST_F(Errors, OfStaggeringAndTypes) {
+  const auto with = [&](const FunctionOptions& options,
+                        const Location& call = Location::current()) {
+    return [=, this] { const Function made("a", grid, options, call); };
+  };
+  refused(with({.staggered = t}), "field \"a\" cannot be staggered along t");
+  refused(with({.dimensions = {x}, .staggered = y}), "cannot be staggered along y");
+  refused(with({.staggered = other.dimensions()[0]}), "Name its own dimensions in space");
+  refused(Kind::type, with({.dtype = DType::complex64}), "must be float32, float64 or int32");
+  refused(Kind::type, [] { Grid({.shape = {2}, .dtype = DType::int32}); }, "float32 or float64");
+  refused([] { Grid({.shape = {2}, .periodic = {true, true}}); }, "but periodic has 2");
+  refused([] { Function("a", FunctionOptions()); }, "field \"a\" has no dimensions");
+  refused([&] { TimeFunction("a", grid, {.time_dim = x}); }, "its first dimension is x");
+  refused([&] { SparseFunction("a", grid, {.r = 3}); }, "r is 3, but must be 1 for linear");
+  refused([&] { (void)src.zeros_like({6, 3}); }, "has 2 points, not 3");
+  refused([&] { (void)src.inject({f, u}, std::vector<Expr>{1}); }, "2 fields but 1 formulas");
+  refused([&] { norm(f, 0); }, "order is 0, but must be positive");
+}
+
+TEST_F(Errors, OfDerivativeOptions) {
+  refused([&] { (void)u.derivative("dxq"); }, "\"dxq\" does not name a derivative");
+  refused([&] { (void)u.with({.fd_order = 2}); }, "u(t, x, y) is not a derivative");
+  refused([&] { (void)u.dx().with({.x0 = {2 * x}}); }, "x0 is 2*x, but must be a dimension plus");
+  refused([&] { (void)u.dxdy().with({.weights = {1, 2, 3}}); }, "is a mixed derivative");
+  refused([&] { build({Eq(f, u.dx().with({.weights = {1, 2}}))}); }, "2 weights cannot be centred");
+  refused([&] { (void)u.subs(2 * u, 1); }, "subs replaces a dimension, a spacing");
+  refused([&] { (void)u.dx().subs(x.spacing(), 1); }, "cannot replace the h_x inside a derivative");
+}
+
+TEST_F(Errors, OfDimensions) {
+  const Dimension i("i");
+  const Function list("list", {.dimensions = {i}, .shape = {3}});
+  const ConditionalDimension some("some", t, {.factor = 2});
+  const Function wraps("wraps", Grid({.shape = {4}, .periodic = {true}}));
+  refused([] { Dimension("i", 0); }, "dimension \"i\": its size is 0");
+  refused([&] { ConditionalDimension("c", t, {.factor = 0}); }, "factor is 0");
+  refused([&] { (void)(u + some).dt(); }, "varies along both t and some");
+  refused([&] { build({Inc(f, i)}); }, "nothing says how long i is");
+  refused([&] { build({Eq(list[{0}], f)}); }, "Use Inc to sum over it");
+  refused([&] { build({Eq(list, i.spacing())}); }, "i has no spacing");
+  refused(Kind::index, [&] { build({Eq(list, list.zeros_like({2}))}); }, "only 2 elements along i");
+  const Expr next = wraps[{wraps.dimensions()[0] + 1}];
+  refused(Kind::index, [&] { build({Eq(next, 1)}); }, "must be x, which is periodic");
+  refused([&] { Operator({Eq(f, 1)}).apply({.time_M = 9}); }, "no equation involves time");
+}
+
+TEST_F(Errors, OfTensors) {
+  const VectorFunction v("v", grid);
+  const TensorFunction d("d", grid, {.diagonal = true});
+  const Vector three({f, f, f});
+  refused([&] { Eq(v, three); }, "the left side is 2 by 1, but the right is 3 by 1");
+  refused([&] { solve(three, v); }, "the expression is 3 by 1, but the target is 2 by 1");
+  refused([&] { div(three); }, "div needs a component for each of the grid's 2 axes, not 3");
+  refused([&] { curl(v); }, "curl needs a grid of 3 dimensions, not 2");
+  refused([] { grad(Constant("c")); }, "grad: c is on no grid");
+  refused([&] { grad(f, {.shift = {1, 2, 3}}); }, "shift has 3 numbers");
+  refused([&] { Tensor(2, 2, {f}); }, "1 components do not fill 2 rows and 2 columns");
+  refused([&] { VectorFunction("a", grid, {.staggered = {NODE}}); }, "but staggered lists 1");
+  refused(Kind::index, [&] { d(0, 1); }, "a diagonal tensor has no field at (0, 1)");
+  refused(Kind::index, [&] { d(2, 2); }, "a 2 by 2 tensor has no component (2, 2)");
+  EXPECT_THAT(message_of(Kind::value, [&] { d* three; }), HasSubstr("2 by 2 matrix cannot mult"));
+  EXPECT_THAT(message_of(Kind::value, [&] { v + three; }), HasSubstr("have different shapes"));
 }
 
 TEST_F(Errors, OfIndices) {

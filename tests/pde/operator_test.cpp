@@ -93,12 +93,14 @@ TEST(Operator, AnyStringIsAName) {
                                                           "\xff",
                                                           std::string("a\0b", 3),
                                                           std::string(5000, 'n')}) {
-    const Function field(name, grid);
+    const Function field(name, grid, {.dimensions = {Dimension(name, 2)}});
     EXPECT_EQ(field.name(), name);
     field.data().fill(static_cast<float>(++count));
-    total = total + field * Constant(name, count);
+    // An index that only the run can check puts the names in a message of the program's.
+    const Dimension step = ConditionalDimension(name, grid.time_dim(), {});
+    total = total + field[{1 - step}] * Constant(name, count);
   }
-  Operator({Eq(sum, total)}).apply({.dt = 0.5});
+  Operator({Eq(sum, total)}).apply({.time_M = 1, .dt = 0.5});
   EXPECT_THAT(values_of(sum), Each(0.5 + count * (count + 1) * (2 * count + 1) / 6.0));
 }
 

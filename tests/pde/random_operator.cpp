@@ -13,6 +13,7 @@ class Generator {
  public:
   explicit Generator(int seed) : random_(seed), grid_(new_grid()) {
     backward_ = random_.one_in(5);
+    staggered_ = random_.one_in(2);
     run_.time_m = random_.between(2, 7);
     run_.time_M = *run_.time_m + random_.between(-1, 11);
     text_ += fmt::format("steps {} to {}\n", *run_.time_m, *run_.time_M);
@@ -25,6 +26,8 @@ class Generator {
       if (random_.one_in(2)) add_source(u);
       if (random_.one_in(3)) add_receivers();
       if (random_.one_in(2)) add_rarity(u);
+      if (random_.one_in(3)) add_conditional(u);
+      if (random_.one_in(5)) add_sum(u);
     }
     if (random_.one_in(5)) {
       add(stored_.back(), 0.9 * stored_.back() + 0.1 + 0.01 * sin(term(operand())));
@@ -47,15 +50,23 @@ class Generator {
       options.shape.push_back(nodes);
       options.extent.push_back(std::max(nodes - 1, 1) * random_.among<double>({1, 1, 1.25, 1.7}));
       options.origin.push_back(random_.among<double>({0, -3.3, 100}));
+      options.periodic.push_back(random_.one_in(6));
     }
-    text_ += fmt::format("shape {}, float{}, ", options.shape,
+    text_ += fmt::format("shape {}, periodic {}, float{}, ", options.shape, options.periodic,
                          options.dtype == DType::float32 ? 32 : 64);
     return Grid(options);
+  }
+
+  Staggering site() {
+    if (!staggered_) return {};
+    const Dimension x = axis();
+    return random_.among<Staggering>({NODE, NODE, x, x, -x, CELL});
   }
 
   void add_unknown() {
     TimeFunctionOptions options{.time_order = random_.between(1, 2),
                                 .space_order = random_.among<int>({2, 2, 4, 4, 6, 8, 12})};
+    options.staggered = site();
     if (random_.one_in(4)) options.save = Buffer(random_.among<int>({1, 2, 2, 2, 4}));
     if (random_.one_in(6)) options.save = levels;
     const TimeFunction& u =
@@ -71,6 +82,7 @@ class Generator {
         if (random_.one_in(2)) options.dimensions.push_back(x);
       }
     }
+    if (random_.one_in(8)) options.dtype = DType::float64;
     random_.fill(stored_.emplace_back(fmt::format("c{}", stored_.size()), grid_, options), 0.7,
                  1.3);
   }
@@ -119,7 +131,7 @@ class Generator {
   Expr term(const Expr& f) {
     const Dimension x = axis();
     const Dimension other = axis();
-    switch (random_.between(0, 13)) {
+    switch (random_.between(0, 18)) {
       case 0: return Derivative(f, x);
       case 1: return Derivative(bounded() * Derivative(f, x), other, {.fd_order = 2}) / 4;
       case 2: return f.subs(x, x + random_.between(-3, 3));
@@ -131,6 +143,11 @@ class Generator {
       case 7: return Max(f, 0) - Min(Abs(f), 0.5);
       case 8: return f.subs(x, x + 1).subs(other, other - 1);
       case 9: return f;
+      case 10: return Derivative(f, x, {.side = random_.among<Side>({left, centered, right})}) / 2;
+      case 11: return Derivative(f, x, {.x0 = {other - other.spacing() / 2}}) / 2;
+      case 12: return Derivative(bounded() * Derivative(f, x), other).T() / 4;
+      case 13: return Derivative(f, {{x, {}}, {other, {.fd_order = 2}}}) / 4;
+      case 14: return Piecewise({{f, Lt(Mod(x + grid_.time_dim(), 3), 2)}, {atan(f), 1}});
       default: return f.laplace() / 8;
     }
   }
@@ -179,7 +196,10 @@ class Generator {
       case 0: return add(next(u).subs(x, 0), next(u).subs(x, 1));
       case 1: return add(next(u).subs(x, last), next(u).subs(x, random_.one_in(2) ? last - 1 : 0));
       case 2: return add(next(u), -next(u).subs(x, 2 * random_.between(1, 4) - x), true);
-      case 3: return add(next(u).subs(x, x + random_.between(-2, 2)), u, true);
+      case 3: {
+        const int shift = grid_.periodic()[number] ? 0 : random_.between(-2, 2);
+        return add(next(u).subs(x, x + shift), u, true);
+      }
       default: return add(next(u), coefficient(), true);
     }
   }
@@ -187,7 +207,13 @@ class Generator {
   SparseTimeFunction points() {
     const int count = random_.among<int>({0, 1, 3, 9, 20});
     text_ += fmt::format("at {} points: ", count);
-    return {"p", grid_, {.nt = levels, .coordinates = random_.points(grid_, count)}};
+    SparseTimeFunctionOptions options{.nt = levels, .coordinates = random_.points(grid_, count)};
+    if (count < 9 && random_.one_in(4)) {
+      options.interpolation = Interpolation::sinc;
+      options.r = random_.between(2, 5 - grid_.dim());
+      text_ += fmt::format("sinc of radius {}: ", *options.r);
+    }
+    return {"p", grid_, options};
   }
 
   void add_source(const TimeFunction& u) {
@@ -232,6 +258,38 @@ class Generator {
     }
   }
 
+  /// The conditions are on indices, as rounding could turn one on values.
+  void add_conditional(const TimeFunction& u) {
+    const Dimension t = grid_.time_dim();
+    const Dimension x = axis();
+    ConditionalDimensionOptions options{.factor = random_.between(1, 3)};
+    if (random_.one_in(2)) {
+      options.condition = random_.among<Expr>({Ge(t, 5), Lt(t, 9), And(Gt(t, 3), Lt(x, t))});
+    }
+    text_ += fmt::format("every {} if {}: ", *options.factor, options.condition.value_or(1).str());
+    const ConditionalDimension when("when", t, options);
+    const Expr value = operand();
+    switch (random_.between(0, 3)) {
+      case 0: return add(TimeFunction("kept", grid_, {.save = levels, .time_dim = when}), value);
+      case 1: return add_all({Inc(next(u), 0.1 * term(value), {.implicit_dims = {when}})});
+      case 2:
+        return add_all(points().interpolate(value, {.increment = true, .implicit_dims = {when}}));
+      default: {
+        const ConditionalDimension odd("odd", x, {.condition = Mod(x, 2)});
+        return add_all({Eq(next(u), 0.5 * value, {.implicit_dims = {odd, when}})});
+      }
+    }
+  }
+
+  /// Sums over the grid, over time, or over all but one axis.
+  void add_sum(const TimeFunction& u) {
+    const Function total = random_.among<Function>(
+        {Function("image", grid_), Function("profile", grid_, {.dimensions = {axis()}}),
+         Function("energy", grid_, {.dimensions = {grid_.time_dim()}, .shape = {levels}})});
+    add_all({Inc(total, 1e-3 * next(u) * term(u), {subdomain()})});
+    if (random_.one_in(2)) add(next(u), next(u) - 0.1 * sin(total));
+  }
+
   /// Copies a line of nodes, or one node, to a field of lower rank that feeds back.
   void add_line(const TimeFunction& u, const Dimension& along) {
     FunctionOptions options{.dimensions = {grid_.time_dim()}, .shape = {levels}};
@@ -265,6 +323,7 @@ class Generator {
   std::string text_;
   Grid grid_;
   bool backward_;
+  bool staggered_;
   ApplyOptions run_{.dt = 0.5};
   std::vector<TimeFunction> unknowns_;
   std::vector<Function> stored_;

@@ -154,8 +154,8 @@ struct DerivativeOptions {
   /// Where to take it, for any of the axes: `{x + x.spacing() / 2}`. By default, where the left
   /// side of the equation lies.
   std::vector<Expr> x0{};
-  /// One for each node, from the lowest. They are divided by the power of the spacing, unless they
-  /// hold a spacing themselves. One `Function` stands for its values along its last dimension.
+  /// One for each node, from the lowest. If all are plain numbers, they are divided by the power of
+  /// the spacing. One `Function` stands for its values along its last dimension.
   std::vector<Expr> weights{};
 };
 
