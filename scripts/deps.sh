@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the Debian packages that are missing for some of: build, python, test, lint.
+# Installs the Debian packages that are missing for some of: build, python, test, lint, peers.
 # Lists of packages are split into words on purpose.
 # shellcheck disable=SC2086
 set -eu
@@ -11,6 +11,8 @@ for purpose in "$@"; do
       packages="$packages gcc g++ libc6-dev cmake ninja-build pkgconf"
       packages="$packages libfmt-dev libgmp-dev libhwloc-dev libisl-dev libxxhash-dev"
       packages="$packages libcli11-dev libpng-dev libsegyio-dev libtomlplusplus-dev zlib1g-dev"
+      # Loaded at run time, by the programs that use them.
+      packages="$packages libfftw3-double3 libfftw3-single3 libopenblas0"
       ;;
     python) packages="$packages python3-dev python3-venv" ;;
     test)
@@ -21,8 +23,9 @@ for purpose in "$@"; do
       fi
       ;;
     lint) packages="$packages clang-format-19 clang-tidy-19 libomp-19-dev python3-venv shellcheck" ;;
+    peers) packages="$packages liblapacke-dev libopenblas-dev make python3-venv" ;;
     *)
-      echo "usage: $0 [build] [python] [test] [lint]" >&2
+      echo "usage: $0 [build] [python] [test] [lint] [peers]" >&2
       exit 2
       ;;
   esac

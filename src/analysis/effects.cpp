@@ -68,6 +68,7 @@ class Collector {
       for (std::size_t i = 0; i < call->buffers.size(); ++i) {
         whole(call->buffers[i], info(call->routine).buffers[i].written, context);
       }
+      found_.ordered |= info(call->routine).uses_host;
     } else if (const auto* copy = stmt.as<Copy>()) {
       whole(copy->source, false, context);
       whole(copy->target, true, context);
@@ -77,8 +78,8 @@ class Collector {
       whole(exchange->buffer, false, context);
       whole(exchange->buffer, true, context);
     }
-    found_.ordered |= is_any<Result, Call, Exchange, Async, Wait, Barrier, Signal, Await>(stmt);
-    found_.may_fail |= is_any<Check>(stmt);
+    found_.ordered |= is_any<Result, Exchange, Async, Wait, Barrier, Signal, Await>(stmt);
+    found_.may_fail |= is_any<Check, Call>(stmt);
   }
 
   Effects take() { return std::move(found_); }

@@ -24,10 +24,10 @@ struct Access {
 /// What statements do, as seen from outside: buffers that they allocate do not show.
 struct Effects {
   std::vector<Access> accesses;  ///< In the order of the text.
-  /// Something besides `accesses` keeps them in order and on one thread: a call, a result, or
-  /// synchronisation.
+  /// Something besides `accesses` keeps them in order and on one thread: a call to the host, a
+  /// result, or synchronisation.
   bool ordered = false;
-  bool may_fail = false;  ///< They hold a check.
+  bool may_fail = false;  ///< They hold a check or a call.
 
   [[nodiscard]] ir::SymbolSet written() const;
 };

@@ -42,24 +42,40 @@ void ask_for_pace(Buffers buffers, Scalars scalars, const Host& host) {
   std::memcpy(buffers[0], &pace, sizeof pace);
 }
 
+constexpr RoutineParameter in{.written = false};
+constexpr RoutineParameter out{.written = true};
+
+RoutineInfo library_row(Routine routine, std::string_view name,
+                        const std::vector<RoutineParameter>& buffers, int own_scalars = 0) {
+  return {routine, name, buffers, static_cast<int>(buffers.size()) * stack_scalars + own_scalars};
+}
+
 }  // namespace
 
 std::span<const RoutineInfo> routine_table() {
   static const std::vector<RoutineInfo> table{
       {.routine = Routine::sort_into_bins,
        .name = "sort_into_bins",
-       .buffers = {{Type::i64, false, [](Scalars n) { return n[0]; }},
-                   {Type::i64, true, [](Scalars n) { return n[1] + 1; }},
-                   {Type::i64, true, [](Scalars n) { return n[0]; }}},
+       .buffers = {{false, Type::i64, [](Scalars n) { return n[0]; }},
+                   {true, Type::i64, [](Scalars n) { return n[1] + 1; }},
+                   {true, Type::i64, [](Scalars n) { return n[0]; }}},
        .scalars = 2,
        .uses_host = false,
        .run = sort_into_bins},
       {.routine = Routine::pace,
        .name = "pace",
-       .buffers = {{Type::i64, true, [](Scalars) { return std::int64_t{members<Pace>}; }}},
+       .buffers = {{true, Type::i64, [](Scalars) { return std::int64_t{members<Pace>}; }}},
        .scalars = members<TimeLoopState>,
        .uses_host = true,
        .run = ask_for_pace},
+      library_row(Routine::gemm, "gemm", {in, in, out}),
+      library_row(Routine::solve, "solve", {in, in, out, out}),
+      library_row(Routine::cholesky, "cholesky", {in, out, out}),
+      library_row(Routine::determinant, "determinant", {in, out}),
+      library_row(Routine::singular_values, "singular_values", {in, out, out}),
+      library_row(Routine::fft, "fft", {in, out}, 3),
+      library_row(Routine::sort, "sort", {in, out}),
+      library_row(Routine::argsort, "argsort", {in, out}),
   };
   return table;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -19,7 +20,37 @@ enum class Routine : std::uint8_t {
   sort_into_bins,
   /// (pace; the members of `TimeLoopState`). Asks the host how to go on with a time loop.
   pace,
+
+  // The library's routines. Each buffer is a `Stack`, and they act on every level of it. Unless a
+  // line says otherwise, all hold one real or complex type. `succeeded` is one boolean a level.
+
+  gemm,             ///< (a, b, product)
+  solve,            ///< (a, b, x, succeeded), where a x = b.
+  cholesky,         ///< (a, lower factor, succeeded). Only a's lower triangle matters.
+  determinant,      ///< (a, one number)
+  singular_values,  ///< (a, one real row, succeeded)
+  /// (from, to; length, backward, scaling). Transforms each row, cut or padded to fit the signal's
+  /// length, and divides by `sqrt(length)` to the power `scaling`. A real side is the signal.
+  fft,
+  sort,     ///< (from, to), of any type but complex. Each row, stably, with NaN last.
+  argsort,  ///< (from, i64 columns)
 };
+
+/// Where a library routine finds matrices in a buffer of any shape and layout. A call's scalars are
+/// the members of one of these for each buffer, and then the routine's own.
+struct Stack {
+  std::int64_t type;                    ///< The buffer's `Type`.
+  std::int64_t parts;                   ///< 2 for complex numbers, whose parts are neighbours.
+  std::int64_t offset;                  ///< From the buffer's element [0, 0, ...].
+  std::array<std::int64_t, 3> shape;    ///< Levels, rows and columns.
+  std::array<std::int64_t, 3> strides;  ///< Like `offset`, in the buffer's elements.
+};
+inline constexpr int stack_scalars = sizeof(Stack) / sizeof(std::int64_t);
+
+inline Stack stack_in(std::span<const std::int64_t> scalars, std::size_t buffer) {
+  const std::int64_t* at = &scalars[buffer * stack_scalars];
+  return {at[0], at[1], at[2], {at[3], at[4], at[5]}, {at[6], at[7], at[8]}};
+}
 
 /// What a running time loop tells its host.
 struct TimeLoopState {
@@ -54,14 +85,19 @@ struct Host {
   std::function<void(std::int64_t site, std::span<const std::shared_ptr<std::byte>> memory,
                      std::span<const Value> values)>
       result{};
+  /// Runs the library's routines for the interpreter. Compiled kernels have the runtime's.
+  void (*library)(Routine routine, std::span<void* const> buffers,
+                  std::span<const std::int64_t> scalars) = nullptr;
 };
 
-/// A dense, one-dimensional buffer that a routine takes.
+/// A buffer that a routine takes: a `Stack` in the library's, and else a dense list.
 struct RoutineParameter {
-  Type type;
-  bool written;  ///< Then every element is written, and none is read first.
-  /// How many elements the routine touches, given its scalars.
-  std::int64_t (*length)(std::span<const std::int64_t> scalars);
+  /// Then all of the list or stack is written, and none read first; the rest of the buffer is left
+  /// alone. Otherwise it is only read. What is written overlaps no other operand.
+  bool written;
+  Type type{};  ///< Of a list.
+  /// How many elements of a list the routine touches, given its scalars.
+  std::int64_t (*length)(std::span<const std::int64_t> scalars) = nullptr;
 };
 
 /// A row of the call table.
@@ -69,10 +105,15 @@ struct RoutineInfo {
   Routine routine;
   std::string_view name;
   std::vector<RoutineParameter> buffers;
-  int scalars;     ///< All are i64.
-  bool uses_host;  ///< Then it conflicts with every other such call.
+  int scalars;  ///< All are i64.
+  /// Then it conflicts with every other such call. Any other call may stand in a loop on threads,
+  /// where it keeps to one.
+  bool uses_host = false;
   void (*run)(std::span<void* const> buffers, std::span<const std::int64_t> scalars,
-              const Host& host);
+              const Host& host) = nullptr;
+
+  /// The runtime has its code, as that needs BLAS, FFTW or threads.
+  [[nodiscard]] bool in_library() const { return run == nullptr; }
 };
 
 std::span<const RoutineInfo> routine_table();

@@ -309,12 +309,39 @@ class Interpreter {
     std::vector<void*> addresses;
     for (std::size_t i = 0; i < call.buffers.size(); ++i) {
       const RoutineParameter& parameter = routine.buffers[i];
-      for (std::int64_t k = 0; k < parameter.length(scalars); ++k) {
-        touch(locate(call.buffers[i], {k}, false), parameter.written);
+      if (routine.in_library()) {
+        touch(call.buffers[i], stack_in(scalars, i), parameter.written);
+      } else {
+        for (std::int64_t k = 0; k < parameter.length(scalars); ++k) {
+          touch(locate(call.buffers[i], {k}, false), parameter.written);
+        }
       }
       addresses.push_back(memories_.at(call.buffers[i]).origin);
     }
-    routine.run(addresses, scalars, host_);
+    if (!routine.in_library()) return routine.run(addresses, scalars, host_);
+    require(host_.library != nullptr, "the interpreter's host has no library");
+    host_.library(call.routine, addresses, scalars);
+  }
+
+  /// A stack has no indices of the buffer's, so its elements are named by their offsets.
+  void touch(const Symbol& buffer, const Stack& stack, bool writes) {
+    Memory& memory = memories_.at(buffer);
+    std::int64_t lowest = 0;
+    std::int64_t highest = std::ranges::count(memory.shape, 0) > 0 ? -1 : 0;
+    for (std::size_t axis = 0; axis < memory.shape.size() && highest >= 0; ++axis) {
+      (memory.strides[axis] < 0 ? lowest : highest) +=
+          (memory.shape[axis] - 1) * memory.strides[axis];
+    }
+    const auto [levels, rows, columns] = stack.shape;
+    for (std::int64_t n = 0; n < levels * rows * columns * stack.parts; ++n) {
+      const std::int64_t number = n / stack.parts;
+      const std::int64_t offset = stack.offset + number / columns / rows * stack.strides[0] +
+                                  number / columns % rows * stack.strides[1] +
+                                  number % columns * stack.strides[2] + n % stack.parts;
+      const Place place{&memory, {offset}, offset};
+      if (offset < lowest || offset > highest) undefined("{} is out of bounds", place.str());
+      touch(place, writes);
+    }
   }
 
   void execute(const Copy& copy) {

@@ -245,8 +245,8 @@ class Verifier {
   }
 
   void check(const Call& call) {
-    needs_runtime("a call");
     const RoutineInfo& routine = info(call.routine);
+    if (routine.uses_host) needs_runtime("a call");
     demand(call.buffers.size() == routine.buffers.size() &&
                std::ssize(call.scalars) == routine.scalars,
            "{} takes {} buffers and {} scalars", routine.name, routine.buffers.size(),
@@ -254,6 +254,14 @@ class Verifier {
     indices(call.scalars);
     for (std::size_t i = 0; i < call.buffers.size(); ++i) {
       const Buffer& given = buffer(call.buffers[i]);
+      if (routine.in_library()) {
+        const auto type = static_cast<std::int64_t>(given.symbol.type());
+        demand(!given.layout.ring &&
+                   call.scalars[i * stack_scalars].as_integer().value_or(type) == type,
+               "{} is given {} as a ring, or under another type", routine.name,
+               given.symbol.name());
+        continue;
+      }
       demand(given.symbol.type() == routine.buffers[i].type && given.shape.size() == 1 &&
                  given.layout.strides.empty() && !given.layout.ring,
              "{} needs {} to be a dense list of {}", routine.name, given.symbol.name(),

@@ -13,6 +13,7 @@
 #include "device/cpu/pool.hpp"
 #include "emit/abi.hpp"
 #include "ir/interpreter.hpp"
+#include "runtime/library/routines.hpp"
 #include "support/error.hpp"
 
 namespace outboard::runtime {
@@ -56,6 +57,10 @@ void* allocate(void* context, std::int64_t count, std::int64_t element_bytes, in
 int call(void* context, int routine, void* const* buffers, const std::int64_t* scalars) {
   return attempt(context, [&](const Run& run) {
     const ir::RoutineInfo& row = info(static_cast<ir::Routine>(routine));
+    if (row.in_library()) {
+      return library::run(row.routine, {buffers, row.buffers.size()},
+                          {scalars, scalars + row.scalars});
+    }
     row.run({buffers, row.buffers.size()}, {scalars, scalars + row.scalars}, run.host);
   });
 }
