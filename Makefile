@@ -58,8 +58,12 @@ format:
 	python3 scripts/lint.py --format $(FILES)
 
 bench: python
+ifeq ($(firstword $(ARGS)),arrays)
+	$(PYTHON) bench/arrays/run.py $(wordlist 2,$(words $(ARGS)),$(ARGS))
+else
 	cmake --build --preset release -j $(JOBS) --target bench_acoustic bench_yardstick
 	$(PYTHON) bench/run.py $(ARGS)
+endif
 
 deps:
 	@scripts/deps.sh build python test lint

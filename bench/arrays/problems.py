@@ -52,6 +52,10 @@ def images_and_filters(n: int, random: Random) -> Arguments:
     return tuple(array.astype(np.float32) for array in arrays)
 
 
+def complex_plane(n: int, random: Random) -> Arguments:
+    return -2 + 2.6 * np.arange(n) / n, -1.2 + 2.4 * np.arange(n - 3) / (n - 3), 60
+
+
 def sparse_matrix(n: int, random: Random) -> Arguments:
     starts = np.concatenate(([0], np.cumsum((40 * random(n)).astype(np.int32)))).astype(np.int32)
     return starts, (n * random(starts[-1])).astype(np.int32), random(starts[-1]), random(n)
@@ -94,9 +98,7 @@ PROBLEMS = {
     "softmax": Problem(512, 19, lambda n, r: ((10 * r(8, 12, n, n)).astype(np.float32),)),
     "convolution": Problem(64, 7, images_and_filters),
     "nbody": Problem(600, 19, lambda n, r: (r(n, 3), r(n, 3) - 0.5, r(n) / n, 0.1, 0.01, 10)),
-    "mandelbrot": Problem(
-        500, 19, lambda n, _: (np.linspace(-2, 0.6, n), np.linspace(-1.2, 1.2, n - 3), 60)
-    ),
+    "mandelbrot": Problem(500, 19, complex_plane),
     "csr_matvec": Problem(50000, 29, sparse_matrix),
     "great_circle": Problem(2000000, 99, places),
     "radial_profile": Problem(5000000, 999, lambda n, r: (np.sqrt(r(n)), r(n), 4 + n // 5000)),
@@ -107,7 +109,7 @@ def copies(arguments: Arguments) -> Arguments:
     return tuple(a.copy() if isinstance(a, np.ndarray) else a for a in arguments)
 
 
-def outputs(arguments: Arguments, result: Any) -> list[np.ndarray]:  # noqa: ANN401
+def outputs(arguments: Arguments, result: Any) -> list[np.ndarray]:
     """All that a call can have affected: its array arguments, and what it returned."""
     results = () if result is None else result if isinstance(result, tuple) else (result,)
     return [a for a in arguments if isinstance(a, np.ndarray)] + list(results)
