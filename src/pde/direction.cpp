@@ -37,6 +37,7 @@ bool runs_backward(std::span<const ir::Store> stores, const ir::Symbol& time,
   bool forward = false;
   bool backward = false;
   for (const ir::Store& store : stores) {
+    if (store.accumulate) continue;
     const int way = direction({&store, 1}, time);
     forward |= way > 0;
     backward |= way < 0;

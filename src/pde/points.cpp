@@ -46,28 +46,31 @@ ir::Expr real(const ir::Expr& value) { return ir::convert(value, Type::f64); }
 ir::Expr literal(double value) { return ir::constant(ir::Value::of_real(value, Type::f64)); }
 
 /// A sinc in a Kaiser window, with the window's parameter for each radius from Hicks (2002).
-ir::Expr windowed_sinc(const ir::Expr& distance, int radius) {
+/// Adds to `before` what computes the window.
+ir::Expr windowed_sinc(const ir::Expr& distance, int radius, ir::Body& before) {
   constexpr std::array parameters{2.94, 4.53, 4.14, 5.26, 6.40, 7.51, 8.56, 9.56, 10.64};
-  constexpr int terms = 28;
-  const double half = parameters.at(radius - 2) / 2;
+  const double peak = parameters.at(radius - 2);
   const ir::Expr inside = literal(1) - distance * distance / literal(radius * radius);
-  // The Bessel function I0, by its series in the square of half its argument.
-  ir::Expr window = literal(1);
-  double peak = 1;
-  for (int k = terms; k > 0; --k) {
-    window = literal(1) + window * inside * literal(half * half / (k * k));
-    peak = 1 + peak * half * half / (k * k);
-  }
+  // The Bessel function I0 by its series, in a loop because written out it is slow to compile.
+  constexpr int terms = 28;
+  const ir::Symbol series("series", Type::f64);
+  const ir::Symbol done("done", Type::i64);
+  const ir::Expr window = ir::load(series, {});
+  const ir::Expr term = real(terms - ir::Expr(done));
+  const ir::Expr next = literal(1) + window * inside * literal(peak * peak / 4) / (term * term);
+  ir::append(before, {ir::Alloc{{series, {}}}, ir::Store{series, {}, literal(1)},
+                      ir::For{{done, 0, terms}, {ir::Store{series, {}, next}}}});
   const ir::Expr angle = literal(std::numbers::pi) * distance;
   const ir::Expr sinc =
       ir::select(ir::equal(distance, literal(0)), literal(1), ir::op(OpCode::sin, {angle}) / angle);
-  return ir::select(ir::less(literal(0), inside), sinc * window / literal(peak), literal(0));
+  return ir::select(ir::less(literal(0), inside),
+                    sinc * window / literal(std::cyl_bessel_i(0.0, peak)), literal(0));
 }
 
 /// A node's share of a point that is `distance` cells away along one axis.
-ir::Expr share(const ir::Expr& distance, const Footprint& footprint) {
+ir::Expr share(const ir::Expr& distance, const Footprint& footprint, ir::Body& before) {
   if (footprint.interpolation == Interpolation::sinc) {
-    return windowed_sinc(distance, footprint.radius);
+    return windowed_sinc(distance, footprint.radius, before);
   }
   return ir::max(literal(1) - ir::op(OpCode::abs, {distance}), literal(0));
 }
@@ -105,13 +108,13 @@ PointTables::PointTables(const FieldPointer& points, const Site& site, Parameter
     const ir::Symbol cell("cell", Type::i64);
     const ir::Symbol k("k", Type::i64);
     const ir::Expr first = ir::cast(ir::op(OpCode::floor, {place}), Type::i64) - (radius_ - 1);
-    const ir::Expr factor = share(place - real(cell + k), parameters.actual(points)->footprint);
-    ir::append(locate,
-               {ir::Let{place, cells - literal(site[axis].value_or(0))},
-                ir::Let{cell, wraps ? first : ir::clamp(first, 0, size - width)},
-                ir::Store{cells_, {point, i}, cell},
-                ir::For{{k, 0, width},
-                        {ir::Store{factors_, {point, i, k}, ir::convert(factor, grid_->type())}}}});
+    ir::Body weigh;
+    const ir::Expr factor =
+        share(place - real(cell + k), parameters.actual(points)->footprint, weigh);
+    weigh.emplace_back(ir::Store{factors_, {point, i, k}, ir::convert(factor, grid_->type())});
+    ir::append(locate, {ir::Let{place, cells - literal(site[axis].value_or(0))},
+                        ir::Let{cell, wraps ? first : ir::clamp(first, 0, size - width)},
+                        ir::Store{cells_, {point, i}, cell}, ir::For{{k, 0, width}, weigh}});
   }
   const ir::Expr axes = std::ssize(grid_->shape);
   ir::append(setup, {ir::Alloc{{cells_, {count_, axes}}},

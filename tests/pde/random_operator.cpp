@@ -160,7 +160,7 @@ class Generator {
     }
     if (u.time_order() == 1) return 0.6 * u + force;
     if (random_.one_in(2)) return 0.5 * u - 0.3 * previous(u) + force;
-    return solve(coefficient() * u.dt2() + 0.1 * u.dtc() - force, next(u));
+    return solve(coefficient() * u.dt2() + 0.1 * u.dtc() - force.subs(next(u), u), next(u));
   }
 
   SubDomain subdomain() {
