@@ -327,22 +327,30 @@ def callback(function):
 
 
 @callback
-def drift_into(wave, kicked, drift):
-    wave[:] = np.fft.ifft2(drift * np.fft.fft2(kicked))
+def drifted(kicked, drift):
+    """Callbacks cannot take complex arrays, so these have a last axis for the parts."""
+    spectrum = drift.view(complex)[..., 0] * np.fft.fft2(kicked.view(complex)[..., 0])
+    return np.fft.ifft2(spectrum)[..., np.newaxis].view(float)
 
 
 #: A compiled program takes its callbacks as arguments.
-CALLBACKS = {"split_step": {"drift_into": drift_into}}
+CALLBACKS = {"split_step": {"drifted": drifted}}
 
 
 @dace.program
 def split_step(psi: complex128[N, N], kinetic: float64[N, N], dt: float64, steps: int64):
-    drift = np.exp(1j * -dt * kinetic)
-    wave = np.copy(psi)
+    drift, kicked, wave = np.empty((N, N, 2)), np.empty((N, N, 2)), np.empty((N, N, 2))
+    drift[:, :, 0] = np.cos(dt * kinetic)
+    drift[:, :, 1] = -np.sin(dt * kinetic)
+    wave[:, :, 0] = np.real(psi)
+    wave[:, :, 1] = np.imag(psi)
     for _ in range(steps):
-        kicked = wave * np.exp(1j * -dt * (wave * np.conj(wave)))
-        drift_into(wave, kicked, drift)
-    return wave
+        for i, j in dace.map[0:N, 0:N]:
+            angle = dt * (wave[i, j, 0] * wave[i, j, 0] + wave[i, j, 1] * wave[i, j, 1])
+            kicked[i, j, 0] = wave[i, j, 0] * np.cos(angle) + wave[i, j, 1] * np.sin(angle)
+            kicked[i, j, 1] = wave[i, j, 1] * np.cos(angle) - wave[i, j, 0] * np.sin(angle)
+        wave[:] = drifted(kicked, drift)
+    return wave[:, :, 0] + 1j * wave[:, :, 1]
 
 
 @dace.program
