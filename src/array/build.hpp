@@ -35,7 +35,8 @@ ir::Type type_of(DType dtype);
 bool is_complex(DType dtype);
 /// NumPy's name, such as "float32".
 std::string_view name_of(DType dtype);
-/// C's conversion, as `astype` does it. A complex number loses its imaginary part, but to a boolean.
+/// C's conversion, as `astype` does it. A complex number loses its imaginary part, but to a
+/// boolean.
 Number convert(const Number& number, DType dtype);
 
 /// Runs one public operation. Outside `jit`, its statements join those that are put off. Errors are
@@ -73,6 +74,8 @@ Number element(const Array& array, const Place& place);
 /// The axes from the slowest in memory to the fastest. Empty means C order.
 using AxisOrder = std::vector<int>;
 AxisOrder order_of(const Array& array);
+/// Whether the elements are sure to lie side by side in that order.
+bool is_contiguous(const Array& array, const AxisOrder& order = {});
 
 /// Elements that must be stored before they are read.
 Array allocate(const Shape& shape, DType dtype, const AxisOrder& order = {});
@@ -86,18 +89,23 @@ void store(const Array& target, const Formula& formula);
 void scatter(const Array& target, const Shape& over,
              const std::function<std::pair<Place, Number>(const Place&)>& where_and_what,
              std::optional<ir::OpCode> accumulate = {});
+/// The elements of a value that is to be stored in an array of that shape and type.
+Formula fitted(const Array& value, const Shape& shape, DType dtype);
 /// `target[...] = value`, with broadcasting and conversion.
 void assign(const Array& target, const Array& value);
 
 /// A view whose element at a place is the array's at `source(place)`. Addresses must stay evenly
 /// spaced along each axis. A number is first copied into an array.
-Array view(const Array& array, const Shape& shape, const std::function<Place(const Place&)>& source);
+Array view(const Array& array, const Shape& shape,
+           const std::function<Place(const Place&)>& source);
+/// What `reshape` gives, unless that would be a copy.
+std::optional<Array> reshape_view(const Array& array, const std::vector<Array>& shape);
 Array read_only(const Array& array);
 /// A view of the real or the imaginary parts of a complex array.
 Array part_of(const Array& array, bool imaginary);
 
 /// Checks that the shapes fit together.
-Shape broadcast_shapes(std::span<const Shape> shapes);
+Shape broadcast_shapes(std::span<const Shape> shapes, Error::Kind kind = Error::Kind::value);
 /// The element of an array that broadcasting pairs with a place of a shape that it is known to fit.
 /// Call it outside a formula, and the result inside.
 Formula broadcast(const Array& array, const Shape& shape);
@@ -105,8 +113,8 @@ Formula broadcast(const Array& array, const Shape& shape);
 /// The places of the true elements in C order: one array of int64 for each axis.
 std::vector<Array> nonzero(const Array& mask);
 
-/// How a library routine finds an array: `offset` and `strides` count elements of the buffer's type,
-/// two to a complex number. Axes of length 1 may have any stride.
+/// How a library routine finds an array: `offset` and `strides` count elements of the buffer's
+/// type, two to a complex number. Axes of length 1 may have any stride.
 struct Operand {
   ir::Symbol buffer;
   ir::Expr offset;

@@ -11,8 +11,8 @@
 
 // Branches and loops of a traced function, through which its variables are passed. A body may be
 // traced several times, so it must have no effects of its own. It gets variables, and returns those
-// that are still needed. An array that nothing else refers to can be updated in place, so the caller
-// should keep no copy of what it passes in.
+// that are still needed. An array that nothing else refers to can be updated in place, so the
+// caller should keep no copy of what it passes in.
 
 namespace outboard::array {
 
@@ -24,7 +24,8 @@ struct Token {
 
 /// Paths that meet left a variable with values that no one type describes.
 struct Conflict {
-  std::string reason;  ///< Such as "a float64 array with 2 axes on one path and a number on another".
+  std::string
+      reason;  ///< Such as "a float64 array with 2 axes on one path and a number on another".
 };
 
 /// A variable that is absent on one path takes its value from the others, and is junk on that one.

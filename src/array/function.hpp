@@ -8,9 +8,11 @@
 #include <span>
 #include <vector>
 
-#include "ir/calls.hpp"
-#include "ir/type.hpp"
 #include "outboard/array/jit.hpp"
+
+namespace outboard::ir {
+struct Program;
+}
 
 namespace outboard::array {
 
@@ -30,12 +32,15 @@ struct Argument {
   int family = 0;
 };
 
+Argument::Form form_of(const Array& array);
+
 /// A number or an array that a call gave back.
 struct Returned {
   Argument::Form form = Argument::Form::array;
   /// A number's bytes are at `first` too. For a view of an argument, `first` owns nothing.
   Strided elements;
   std::optional<std::size_t> argument{};  ///< The one that it is a view of.
+  bool is_new = false;                    ///< The call allocated its memory.
 };
 
 struct Results {
@@ -73,5 +78,22 @@ class Function {
 /// `poll` is called now and then in a long run, and may throw to stop it.
 Results run(const Function::Variant& variant, std::span<const Argument> arguments,
             const std::function<void()>& poll = {});
+
+/// An `Array` as an argument. It stays exposed for as long as this lives.
+class Lent {
+ public:
+  explicit Lent(const Array& array);
+  [[nodiscard]] Argument argument() const;
+
+ private:
+  Argument::Form form_;
+  Strided elements_;
+};
+
+/// The results of a call as arrays, given the arrays that were lent to it.
+std::vector<Array> to_arrays(const Results& results, const std::vector<Array>& arguments);
+
+/// The program that a variant was compiled from.
+const ir::Program& program_of(const Function::Variant& variant);
 
 }  // namespace outboard::array

@@ -143,6 +143,7 @@ class Selection : public Array {
  private:
   friend class Array;
   Selection(const Array& array, std::vector<Index> indices);
+  void update(const char* ufunc, const Array& value) const;
 
   Array array_;
   std::vector<Index> indices_;

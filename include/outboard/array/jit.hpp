@@ -24,14 +24,38 @@ namespace array {
 /// What `jit` makes, with the types of its arguments and results erased.
 class Traced {
  public:
-  using Function = std::function<std::vector<Array>(const std::vector<Array>&)>;
-  Traced(Function function, const JitOptions& options);
-  std::vector<Array> operator()(const std::vector<Array>& arguments) const;
+  using Body = std::function<std::vector<Array>(const std::vector<Array>&)>;
+  explicit Traced(const JitOptions& options);
+  /// The body is run only if nothing has been compiled for such arguments.
+  std::vector<Array> operator()(const std::vector<Array>& arguments, const Body& body) const;
 
  private:
-  struct Data;
-  std::shared_ptr<Data> data_;
+  std::shared_ptr<class Function> function_;
 };
+
+template <class Result>
+std::vector<Array> flattened(const Result& result) {
+  if constexpr (std::is_convertible_v<const Result&, Array>) {
+    return {Array(result)};
+  } else if constexpr (std::is_same_v<Result, std::vector<Array>>) {
+    return result;
+  } else {
+    return std::apply([](const auto&... parts) { return std::vector<Array>{parts...}; }, result);
+  }
+}
+
+template <class Result>
+auto unflattened(std::vector<Array> arrays) {
+  if constexpr (std::is_convertible_v<const Result&, Array>) {
+    return arrays.at(0);
+  } else if constexpr (std::is_same_v<Result, std::vector<Array>>) {
+    return arrays;
+  } else {
+    return [&]<std::size_t... i>(std::index_sequence<i...>) {
+      return Result{arrays.at(i)...};
+    }(std::make_index_sequence<std::tuple_size_v<Result>>());
+  }
+}
 
 }  // namespace array
 
@@ -42,7 +66,7 @@ template <class Callable>
 class Jit {
  public:
   Jit(Callable callable, const JitOptions& options)
-      : callable_(std::make_shared<Callable>(std::move(callable))), options_(options) {}
+      : callable_(std::make_shared<Callable>(std::move(callable))), traced_(options) {}
 
   template <class... Arguments>
   auto operator()(const Arguments&... arguments) const {
@@ -51,10 +75,25 @@ class Jit {
 
  private:
   template <std::size_t... i>
-  auto call(const std::vector<Array>& arguments, std::index_sequence<i...> /*positions*/) const;
+  auto call(const std::vector<Array>& arguments, std::index_sequence<i...> /*positions*/) const {
+    const auto invoke = [&]([[maybe_unused]] std::vector<Array> given) {
+      return (*callable_)(given[i]...);
+    };
+    using Result = decltype(invoke(arguments));
+    if constexpr (std::is_void_v<Result>) {
+      traced_(arguments, [&](const std::vector<Array>& given) {
+        invoke(given);
+        return std::vector<Array>();
+      });
+    } else {
+      return array::unflattened<Result>(traced_(arguments, [&](const std::vector<Array>& given) {
+        return array::flattened(invoke(given));
+      }));
+    }
+  }
 
   std::shared_ptr<Callable> callable_;
-  JitOptions options_;
+  array::Traced traced_;
 };
 
 template <class Callable>

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "array/value.hpp"
+
+// Outside `jit`, operations add their statements to one trace for the whole process, which is
+// compiled and run when a value is needed, when an effect could be seen, or when it has grown long.
+
+namespace outboard::array {
+
+/// Runs an operation with that trace as the current one.
+void defer(std::string_view name, const std::function<void()>& action);
+
+/// Within an operation: runs what was put off, and gives the value of an expression.
+ir::Expr evaluate_now(const ir::Expr& expr);
+
+/// Within an operation: if memory that the map reads may also be the target's, under another name,
+/// computes its values first.
+void keep_apart(ir::Map& map, const Storage& target);
+
+/// Runs whatever was put off, if any of it reads or writes the storage.
+void bring_up_to_date(const Storage& storage);
+
+/// Does that, and keeps later operations on it from being put off while the result is held.
+std::shared_ptr<void> expose(Storage& storage);
+
+}  // namespace outboard::array

@@ -1,0 +1,30 @@
+#include "array/execute.hpp"
+
+#include <utility>
+
+#include "compile/pacer.hpp"
+#include "device/cpu/host.hpp"
+#include "device/cpu/pool.hpp"
+
+namespace outboard::array {
+
+void execute(const runtime::Kernel& kernel, const ir::Arguments& arguments,
+             decltype(ir::Host::result) result, const std::function<void()>& poll) {
+  const int threads = cpu::thread_count();
+  compile::Pacer pacer(cpu::host_machine(), threads);
+  ir::Host host;
+  host.pace = [&](const ir::TimeLoopState& loop) {
+    if (poll && loop.steps_done > 0) poll();
+    return pacer(loop);
+  };
+  if (poll) host.poll = std::ref(poll);
+  host.result = std::move(result);
+  kernel.run(arguments, host, threads);
+}
+
+std::shared_ptr<void> allocate_elements(std::int64_t bytes) {
+  const std::unique_ptr<void, void (*)(void*)> block(cpu::take_block(bytes), cpu::release_block);
+  return cpu::share_block(block.get());
+}
+
+}  // namespace outboard::array

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "runtime/kernel.hpp"
+
+namespace outboard::array {
+
+/// Runs an array program on the CPU's threads.
+void execute(const runtime::Kernel& kernel, const ir::Arguments& arguments,
+             decltype(ir::Host::result) result, const std::function<void()>& poll = {});
+
+/// Memory whose contents are yet to be written.
+std::shared_ptr<void> allocate_elements(std::int64_t bytes);
+
+}  // namespace outboard::array

@@ -1,0 +1,310 @@
+#include "array/function.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <list>
+#include <ranges>
+#include <utility>
+
+#include "analysis/effects.hpp"
+#include "array/arguments.hpp"
+#include "array/control.hpp"
+#include "array/deferral.hpp"
+#include "array/execute.hpp"
+#include "array/facts.hpp"
+#include "array/trace.hpp"
+#include "compile/cpu_pipeline.hpp"
+#include "device/select.hpp"
+#include "ir/build.hpp"
+#include "support/error.hpp"
+#include "support/lock.hpp"
+
+namespace outboard::array {
+
+using ir::Expr;
+using ir::Symbol;
+
+namespace {
+
+/// One result of a `give`. The program hands over a number's parts; or an array's home, offset,
+/// shape and strides.
+struct Output {
+  Argument::Form form;
+  DType dtype;
+  std::size_t axes;
+  bool writable;
+  /// For each home, a position among the buffers handed over, or else a parameter.
+  std::vector<std::variant<std::size_t, Symbol>> homes{};
+};
+
+struct Site {
+  std::int64_t number;
+  std::vector<Output> outputs;
+};
+
+thread_local std::vector<Site>* sites_in_trace = nullptr;
+
+void describe_array(const Value& value, Output& output, ir::Result& result) {
+  std::vector<Expr> place;
+  for (const Home& home : std::views::reverse(value.homes)) {
+    Storage& storage = *home.storage;
+    const Symbol& buffer = storage.buffer.symbol;
+    Trace::current().use(home.storage);
+    storage.is_temporary = false;
+    if (storage.is_allocated) {
+      const auto known = std::ranges::find(result.buffers, buffer);
+      output.homes.emplace_back(static_cast<std::size_t>(known - result.buffers.begin()));
+      if (known == result.buffers.end()) result.buffers.push_back(buffer);
+    } else {
+      output.homes.emplace_back(buffer);
+    }
+    const auto [offset, steps] = addressing(home, value.shape.size());
+    std::vector<Expr> mine{std::ssize(output.homes) - 1, offset};
+    mine.insert(mine.end(), steps.begin(), steps.end());
+    for (std::size_t i = 0; i < place.size(); ++i)
+      mine[i] = select(home.condition, mine[i], place[i]);
+    place = std::move(mine);
+  }
+  result.values.insert(result.values.end(), place.begin(), place.end());
+  result.values.insert(result.values.end(), value.shape.begin(), value.shape.end());
+}
+
+/// Only what the dependence test can use.
+bool is_about_indices(const Expr& condition) {
+  bool plain = true;
+  for_each_node(condition, [&](const Expr& node) {
+    plain &= node.type() == ir::Type::i64 || node == condition;
+  });
+  return plain;
+}
+
+}  // namespace
+
+class Function::Variant {
+ public:
+  std::vector<Kind> kinds;
+  std::vector<Sharing> sharing;
+  std::vector<bool> written;
+  bool shares = false;
+  std::optional<Predicate> guards;
+  std::vector<Site> sites;
+  /// For each buffer of the program, in order: an argument's number, or a storage that it holds.
+  std::vector<std::variant<std::size_t, std::shared_ptr<Storage>>> owners;
+  ir::SymbolSet written_buffers;
+  ir::Program program;
+  std::optional<runtime::Kernel> kernel;
+  const Variant* earlier = nullptr;
+
+  void trace(std::span<const Argument> arguments, const Function::Body& body);
+  [[nodiscard]] bool fits(std::span<const Argument> arguments, std::span<const Kind> given) const;
+  [[nodiscard]] Returned returned(const Output& output, std::span<const ir::Value>& values,
+                                  std::span<const std::shared_ptr<std::byte>> memory,
+                                  const ir::Arguments& parameters) const;
+};
+
+void Function::Variant::trace(std::span<const Argument> arguments, const Function::Body& body) {
+  Trace trace(true);
+  const Trace::Activation activation(&trace);
+  const std::unique_ptr<std::vector<Site>, std::function<void(std::vector<Site>*)>> restore(
+      &sites, [before = std::exchange(sites_in_trace, &sites)](auto*) { sites_in_trace = before; });
+  sites.clear();
+  owners.clear();
+  program = {};
+  std::vector<Array> arrays = declare(arguments, kinds, sharing);
+  std::vector<std::optional<Symbol>> buffers;
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    const auto& homes = arrays[i].value()->homes;
+    buffers.push_back(homes.empty() ? std::nullopt
+                                    : std::optional(homes[0].storage->buffer.symbol));
+    if (homes.empty() || sharing[i].first != i) continue;
+    program.buffers.push_back(homes[0].storage->buffer);
+    owners.emplace_back(i);
+  }
+  try {
+    body(std::move(arrays));
+  } catch (const PathEnded&) {  // NOLINT(bugprone-empty-catch): the program raises when it runs
+  }
+  for (const Trace::Use& use : trace.uses()) {
+    program.buffers.push_back(use.buffer);
+    owners.emplace_back(use.storage.lock());
+  }
+  program.scalars = trace.guards.parameters();
+  const std::vector<Expr> conditions = trace.guards.conditions();
+  guards.emplace(program.scalars, conditions);
+
+  const ir::Substitution same = trace.guards.redundant();
+  const auto reduced = [&](const Expr& e) { return substitute(e, same); };
+  program.body = substitute(trace.body(), same);
+  for (ir::Buffer& buffer : program.buffers) buffer = map_expressions(buffer, reduced);
+  for (const Expr& condition : conditions) {
+    if (is_about_indices(condition) && reduced(condition).as<ir::Op>() != nullptr)
+      program.assumptions.push_back(reduced(condition));
+  }
+  written_buffers = analysis::effects(program.body).written();
+  written.clear();
+  for (const auto& buffer : buffers) written.push_back(buffer && written_buffers.contains(*buffer));
+}
+
+bool Function::Variant::fits(std::span<const Argument> arguments,
+                             std::span<const Kind> given) const {
+  if (!std::ranges::equal(kinds, given)) return false;
+  if (shares ? sharing_for(arguments, kinds, written) != sharing
+             : !are_apart(arguments, kinds, written))
+    return false;
+  thread_local ir::Arguments values;
+  values.scalars.clear();
+  values.buffers.clear();
+  bind(arguments, kinds, sharing, values);
+  return (*guards)(values.scalars);
+}
+
+Returned Function::Variant::returned(const Output& output, std::span<const ir::Value>& values,
+                                     std::span<const std::shared_ptr<std::byte>> memory,
+                                     const ir::Arguments& parameters) const {
+  const auto next = [&] { return std::exchange(values, values.subspan(1)).front(); };
+  Returned result{output.form, {.dtype = output.dtype, .writable = output.writable}};
+  if (output.form != Argument::Form::array) {
+    result.elements.first = std::make_shared<std::complex<double>>();
+    for (int part = 0; part < (is_complex(output.dtype) ? 2 : 1); ++part)
+      write_part(next(), result.elements.first.get(), part);
+    return result;
+  }
+  const auto& home = output.homes[next().integer];
+  std::shared_ptr<void> base;
+  if (const auto* position = std::get_if<std::size_t>(&home)) {
+    base = memory[*position];
+    result.is_new = true;
+  } else {
+    const auto buffer =
+        std::ranges::find(program.buffers, std::get<Symbol>(home), &ir::Buffer::symbol) -
+        program.buffers.begin();
+    if (const auto* argument = std::get_if<std::size_t>(&owners[buffer])) {
+      base = {std::shared_ptr<void>(), parameters.buffers[buffer]};
+      result.argument = *argument;
+    } else {
+      base = expose(*std::get<1>(owners[buffer]));
+    }
+  }
+  const std::int64_t unit = info(type_of(output.dtype)).bytes;
+  result.elements.first = {base, static_cast<std::byte*>(base.get()) + next().integer * unit};
+  result.elements.strides.resize(output.axes);
+  result.elements.shape.resize(output.axes);
+  for (std::int64_t& stride : result.elements.strides) stride = next().integer * unit;
+  for (std::int64_t& size : result.elements.shape) size = next().integer;
+  return result;
+}
+
+Argument::Form form_of(const Array& array) {
+  if (!is_scalar(array)) return Argument::Form::array;
+  return is_weak(array) ? Argument::Form::weak_number : Argument::Form::number;
+}
+
+void give(std::int64_t site, const std::vector<Array>& values) {
+  Trace& trace = Trace::current();
+  ir::Result result{std::ssize(*sites_in_trace), {}, {}};
+  Site described{site, {}};
+  for (const Array& array : values) {
+    trace.require_valid(*array.value());
+    Output& output = described.outputs.emplace_back(
+        Output{form_of(array), array.dtype(), shape_of(array).size(), array.value()->writable});
+    if (!is_scalar(array)) {
+      describe_array(*array.value(), output, result);
+      continue;
+    }
+    const Number number = number_of(array);
+    result.values.push_back(number.real);
+    if (number.imaginary) result.values.push_back(*number.imaginary);
+  }
+  sites_in_trace->push_back(std::move(described));
+  trace.emit(result);
+}
+
+struct Function::Data {
+  JitOptions options;
+  std::list<Variant> variants;  ///< Added to under `lock_tables`.
+  std::atomic<const Variant*> latest = nullptr;
+};
+
+Function::Function(JitOptions options) : data_(std::make_unique<Data>()) {
+  data_->options = std::move(options);
+}
+
+Function::~Function() = default;
+
+const Function::Variant* Function::find(std::span<const Argument> arguments) const {
+  thread_local std::vector<Kind> kinds;
+  kinds.clear();
+  for (const Argument& argument : arguments) kinds.emplace_back(argument);
+  const Variant* variant = data_->latest;
+  while (variant != nullptr && !variant->fits(arguments, kinds)) variant = variant->earlier;
+  return variant;
+}
+
+const Function::Variant& Function::add(std::span<const Argument> arguments, const Body& body) {
+  select_device(data_->options.device, {});
+  std::list<Variant> made(1);
+  Variant& variant = made.front();
+  for (const Argument& argument : arguments) {
+    variant.sharing.push_back({variant.kinds.size()});
+    variant.kinds.emplace_back(argument);
+  }
+  // Only a trace tells which arguments are written, and so which overlaps matter.
+  while (true) {
+    variant.trace(arguments, body);
+    auto needed = sharing_for(arguments, variant.kinds, variant.written);
+    if (needed == variant.sharing) break;
+    variant.sharing = std::move(needed);
+    variant.shares = true;
+  }
+  if (data_->options.fastmath) variant.program.arithmetic = ir::Arithmetic::real;
+  variant.kernel = compile::compile_for_cpu(variant.program);
+  const auto lock = lock_tables();
+  variant.earlier = data_->latest;
+  data_->variants.splice(data_->variants.end(), made);
+  data_->latest = &variant;
+  return variant;
+}
+
+const ir::Program& program_of(const Function::Variant& variant) { return variant.program; }
+
+Results run(const Function::Variant& variant, std::span<const Argument> arguments,
+            const std::function<void()>& poll) {
+  ir::Arguments values;
+  values.scalars.reserve(variant.program.scalars.size());
+  values.buffers.reserve(variant.owners.size());
+  bind(arguments, variant.kinds, variant.sharing, values);
+  for (std::size_t i = values.buffers.size(); i < variant.owners.size(); ++i) {
+    const Storage& held = *std::get<1>(variant.owners[i]);
+    bring_up_to_date(held);
+    values.buffers.push_back(held.memory.get());
+    const Strided all = whole(held);
+    const Argument itself{
+        .dtype = all.dtype, .data = held.memory.get(), .shape = all.shape, .strides = all.strides};
+    for (std::size_t j = 0; j < arguments.size(); ++j) {
+      if ((variant.written[j] || variant.written_buffers.contains(held.buffer.symbol)) &&
+          overlap(itself, arguments[j])) {
+        fail(
+            Error::Kind::unsupported, {},
+            "argument {} shares memory with an array that the function holds, and one is written.\n"
+            "Pass both as arguments.",
+            j + 1);
+      }
+    }
+  }
+  struct {
+    const Function::Variant& variant;
+    const ir::Arguments& values;
+    Results results{};
+  } call{variant, values};
+  const auto receive = [&call](std::int64_t number, auto memory, std::span<const ir::Value> given) {
+    const Site& site = call.variant.sites[number];
+    call.results = {site.number, {}};
+    call.results.values.reserve(site.outputs.size());
+    for (const Output& output : site.outputs)
+      call.results.values.push_back(call.variant.returned(output, given, memory, call.values));
+  };
+  execute(*variant.kernel, values, receive, poll);
+  return std::move(call.results);
+}
+
+}  // namespace outboard::array

@@ -1,0 +1,206 @@
+#include "outboard/array/jit.hpp"
+
+#include <algorithm>
+
+#include "array/build.hpp"
+#include "array/control.hpp"
+#include "array/form.hpp"
+#include "array/function.hpp"
+#include "array/rebinding.hpp"
+#include "ir/build.hpp"
+#include "support/error.hpp"
+
+namespace outboard::array {
+namespace {
+
+thread_local Rebindings* watching = nullptr;
+
+constexpr const char* stop_name = "stop";
+
+/// Thrown when a body has assigned to a variable that was not being carried.
+struct Discovery {};
+
+/// Passes the C++ variables that a loop or a branch rebinds through its trace.
+class Carrier {
+ public:
+  /// `construct` traces the loop or the branch, calling `run` for each body.
+  void carry(const std::function<Variables(Variables)>& construct) {
+    while (true) {
+      const Variables before = detached(taken());
+      const std::size_t count = handles_.size();
+      try {
+        give_back(construct(attached(before)));
+        return;
+      } catch (const Discovery&) {
+        give_back(attached(before));
+        if (handles_.size() == count) throw;
+      }
+    }
+  }
+
+  Variables run(Variables variables, const std::function<void()>& body) {
+    give_back(std::exchange(variables, {}));
+    std::vector<std::pair<Array*, std::shared_ptr<const Value>>> assigned;
+    const auto restore_new = [&] {
+      for (const auto& [handle, old] : assigned) *handle = Array(old);
+    };
+    try {
+      watched(body, assigned);
+    } catch (...) {
+      restore_new();
+      throw;
+    }
+    restore_new();
+    for (const auto& entry : assigned) handles_.push_back(entry.first);
+    if (!assigned.empty()) throw Discovery{};
+    return taken();
+  }
+
+ private:
+  void watched(const std::function<void()>& body, decltype(Rebindings::assigned)& assigned) const {
+    Rebindings rebindings;
+    for (const Array* handle : handles_) Rebindings::constructed(handle);
+    try {
+      body();
+    } catch (...) {
+      assigned = std::move(rebindings.assigned);
+      throw;
+    }
+    assigned = std::move(rebindings.assigned);
+  }
+
+  static std::string name_of(std::size_t number) { return fmt::format("x{}", number); }
+
+  Variables taken() {
+    Variables variables;
+    for (Array* handle : handles_)
+      variables.emplace(name_of(variables.size()), std::exchange(*handle, Array()));
+    return variables;
+  }
+
+  void give_back(const Variables& variables) {
+    for (std::size_t i = 0; i < handles_.size(); ++i) {
+      const auto found = variables.find(name_of(i));
+      if (found == variables.end()) continue;
+      if (const auto* conflict = std::get_if<Conflict>(&found->second)) {
+        fail(Error::Kind::unsupported, {},
+             "a variable is {}.\nGive it one type and rank on all paths.", conflict->reason);
+      }
+      *handles_[i] = std::get<Array>(found->second);
+    }
+  }
+
+  std::vector<Array*> handles_;
+};
+
+Array negation(const Array& condition) {
+  return operation("condition", [&] { return scalar(!truth_of(condition), DType::boolean, true); });
+}
+
+bool is_true(const Array& condition) { return !negation(condition).item<bool>(); }
+
+}  // namespace
+
+Rebindings::Rebindings() : outer_(std::exchange(watching, this)) {}
+Rebindings::~Rebindings() { watching = outer_; }
+
+void Rebindings::constructed(const Array* array) noexcept {
+  if (watching != nullptr) watching->own_.insert(array);
+}
+
+void Rebindings::destroyed(const Array* array) noexcept {
+  for (Rebindings* level = watching; level != nullptr; level = level->outer_) {
+    if (level->own_.erase(array) > 0) return;
+    std::erase_if(level->assigned, [&](const auto& entry) { return entry.first == array; });
+  }
+}
+
+void Rebindings::about_to_assign(Array* array) {
+  if (watching == nullptr || watching->own_.contains(array)) return;
+  auto& assigned = watching->assigned;
+  if (std::ranges::none_of(assigned, [&](const auto& entry) { return entry.first == array; }))
+    assigned.emplace_back(array, array->value());
+}
+
+Traced::Traced(const JitOptions& options) : function_(std::make_shared<Function>(options)) {}
+
+std::vector<Array> Traced::operator()(const std::vector<Array>& arguments, const Body& body) const {
+  if (is_tracing()) return body(arguments);
+  Results results;
+  {
+    const std::vector<Lent> lent(arguments.begin(), arguments.end());
+    std::vector<Argument> given;
+    for (const Lent& one : lent) given.push_back(one.argument());
+    const Function::Variant* variant = function_->find(given);
+    if (variant == nullptr)
+      variant =
+          &function_->add(given, [&](const std::vector<Array>& traced) { give(0, body(traced)); });
+    results = run(*variant, given);
+  }
+  return to_arrays(results, arguments);
+}
+
+}  // namespace outboard::array
+
+namespace outboard {
+
+using namespace array;
+
+void repeat(const Array& begin, const Array& end, const std::function<void(const Array&)>& body) {
+  if (!is_tracing()) {
+    const auto bound = [](const Array& given) {
+      return operation("repeat", [&] { return integer(index_of(given)); }).item<std::int64_t>();
+    };
+    for (std::int64_t i = bound(begin), last = bound(end); i < last; ++i) body(i);
+    return;
+  }
+  const Steps steps{Steps::Range{begin, end}};
+  Carrier carrier;
+  carrier.carry([&](Variables entering) {
+    return iterate(steps, std::move(entering), [&](const Array& index, Variables variables) {
+      return carrier.run(std::move(variables), [&] { body(index); });
+    });
+  });
+}
+
+void repeat_while(const std::function<Array()>& condition, const std::function<void()>& body) {
+  if (!is_tracing()) {
+    while (is_true(condition())) body();
+    return;
+  }
+  const Array stop_at_first = negation(condition());
+  Carrier carrier;
+  carrier.carry([&](Variables entering) {
+    entering.emplace(stop_name, stop_at_first);
+    return iterate({.stop = stop_name}, std::move(entering),
+                   [&](const Array&, Variables variables) {
+                     std::shared_ptr<const Value> stop;
+                     Variables result = carrier.run(std::move(variables), [&] {
+                       body();
+                       stop = negation(condition()).value();
+                     });
+                     result.emplace(stop_name, Array(stop));
+                     return result;
+                   });
+  });
+}
+
+void when(const Array& condition, const std::function<void()>& then,
+          const std::function<void()>& otherwise) {
+  const auto arm = [&](bool taken) {
+    if (const auto& action = taken ? then : otherwise) action();
+  };
+  if (!is_tracing()) return arm(is_true(condition));
+  const Array test(condition.value());
+  Carrier carrier;
+  const auto path = [&](bool taken) {
+    return [&, taken](Variables variables) {
+      return carrier.run(std::move(variables), [&] { arm(taken); });
+    };
+  };
+  carrier.carry([&](Variables entering) {
+    return branch(test, std::move(entering), path(true), path(false));
+  });
+}
+
+}  // namespace outboard
