@@ -64,6 +64,10 @@ Array append(const Array& array, const Array& values, std::optional<int> axis = 
 /// One shift, or one for each axis.
 Array roll(const Array& array, const std::vector<Array>& shifts, const Axes& axis = {});
 Array repeat(const Array& array, const Array& repeats, std::optional<int> axis = {});
+/// Without this, axis 0 could also be taken for the empty body of the loop `repeat`.
+inline Array repeat(const Array& array, const Array& repeats, int axis) {
+  return repeat(array, repeats, std::optional(axis));
+}
 Array tile(const Array& array, const std::vector<Array>& repeats);
 
 enum class PadMode : std::uint8_t {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "array/build.hpp"
 #include "ir/build.hpp"
 
@@ -12,6 +14,8 @@ ir::Expr literal(double value, ir::Type type);
 /// The same in the type of another expression.
 ir::Expr like(const ir::Expr& model, double value);
 Number literal(double value, DType dtype);
+/// The value of a constant, which may have been converted.
+std::optional<double> constant_value(const ir::Expr& expr);
 
 /// Booleans add as "or", and multiply as "and".
 Number add(const Number& a, const Number& b);
@@ -19,6 +23,9 @@ Number subtract(const Number& a, const Number& b);
 Number multiply(const Number& a, const Number& b);
 /// Of real or complex numbers.
 Number divide(const Number& a, const Number& b);
+/// Multiplies or divides each part by a real.
+Number scale(const Number& a, const ir::Expr& factor);
+Number shrink(const Number& a, const ir::Expr& divisor);
 Number negate(const Number& a);
 Number conjugate(const Number& a);
 ir::Expr magnitude(const Number& a);

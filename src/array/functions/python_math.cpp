@@ -1,0 +1,197 @@
+#include <algorithm>
+#include <array>
+#include <numbers>
+
+#include "array/facts.hpp"
+#include "array/functions/arithmetic.hpp"
+#include "array/functions/promotion.hpp"
+#include "array/functions/python_numbers.hpp"
+#include "outboard/array/elementwise.hpp"
+#include "support/error.hpp"
+
+namespace outboard::array::python {
+namespace {
+
+using ir::Expr;
+using ir::OpCode;
+using Arguments = const std::vector<Array>&;
+using X = const Expr&;
+
+Expr real_of(const Array& x) { return number_of(to_float(x)).real; }
+Array weak(X value) {
+  return scalar(value, value.type() == ir::Type::boolean ? DType::boolean : DType::float64, true);
+}
+
+void check_domain(X outside) { check(!outside, Error::Kind::value, "math domain error"); }
+void check_range(X result, X finite_operands) {
+  check(!is_infinite(result) || !finite_operands, Error::Kind::overflow, "math range error");
+}
+
+// Arguments outside a function's domain. NaN never is.
+Expr nowhere(X /*x*/) { return ir::boolean(false); }
+Expr negative(X x) { return ir::less(x, like(x, 0)); }
+Expr not_positive(X x) { return ir::at_most(x, like(x, 0)); }
+Expr infinite(X x) { return is_infinite(x); }
+Expr beyond_one(X x) { return ir::less(like(x, 1), magnitude(x)); }
+Expr one_or_beyond(X x) { return ir::at_most(like(x, 1), magnitude(x)); }
+Expr below_one(X x) { return ir::less(x, like(x, 1)); }
+Expr minus_one_or_below(X x) { return ir::at_most(x, like(x, -1)); }
+Expr is_whole(X x) { return ir::equal(ir::op(OpCode::floor, {x}), x); }
+Expr gamma_pole(X x) { return not_positive(x) && is_whole(x); }
+Expr finite_pole(X x) { return gamma_pole(x) && is_finite(x); }
+
+template <OpCode code, Expr (*outside)(X) = nowhere>
+Array unary(Arguments arguments) {
+  const Expr x = real_of(arguments[0]);
+  check_domain(outside(x));
+  return weak(ir::op(code, {x}));
+}
+
+/// For a function that can overflow.
+template <OpCode code, Expr (*outside)(X) = nowhere>
+Array growing(Arguments arguments) {
+  Array result = unary<code, outside>(arguments);
+  check_range(real_of(result), is_finite(real_of(arguments[0])));
+  return result;
+}
+
+template <OpCode code>
+Array binary(Arguments x) {
+  return weak(ir::op(code, {real_of(x[0]), real_of(x[1])}));
+}
+
+template <OpCode code>
+Array rounded(Arguments x) {
+  return to_int(is_inexact(x[0].dtype()) ? unary<code>(x) : x[0]);
+}
+
+template <Expr (*test)(const Number&)>
+Array tested(Arguments x) {
+  return weak(test(real_of(x[0])));
+}
+
+Array logarithm(Arguments x) {
+  const auto natural = [](const Array& y) { return unary<OpCode::log, not_positive>({y}); };
+  const Array result = natural(x[0]);
+  return x.size() == 1 ? result : result / natural(x[1]);
+}
+
+Array power(Arguments arguments) {
+  const Expr x = real_of(arguments[0]);
+  const Expr y = real_of(arguments[1]);
+  const Expr finite = is_finite(x) && is_finite(y);
+  check_domain(finite && ((negative(x) && !is_whole(y)) || (!is_nonzero(x) && negative(y))));
+  Array result = weak(raise_to(x, y).real);
+  check_range(real_of(result), finite);
+  return result;
+}
+
+Array remainder(Arguments arguments) {
+  const Expr x = real_of(arguments[0]);
+  const Expr y = real_of(arguments[1]);
+  check_domain((is_infinite(x) || !is_nonzero(y)) && !is_nan(x) && !is_nan(y));
+  return binary<OpCode::fmod>(arguments);
+}
+
+Array length(Arguments x) {
+  Array result = x.empty() ? 0.0 : unary<OpCode::abs>(x);
+  for (std::size_t i = 1; i < x.size(); ++i) result = binary<OpCode::hypot>({result, x[i]});
+  return result;
+}
+
+Expr natural_of(const Array& x) {
+  const Expr value = index_of(x);
+  check(ir::at_most(0, value), Error::Kind::value, "it is not defined for {}", {value});
+  return value;
+}
+
+Array factorial(Arguments x) {
+  const Expr n = natural_of(x[0]);
+  check(ir::at_most(n, 20), Error::Kind::overflow,
+        "the factorial of {} does not fit in 64 bits. Use math.gamma.", {n});
+  const ir::Symbol k("k", ir::Type::i64);
+  return integer(ir::reduce(OpCode::mul, {k, 1, n + 1}, k));
+}
+
+Array integer_root(Arguments x) {
+  const Expr n = natural_of(x[0]);
+  const Expr root = ir::op(OpCode::sqrt, {convert(n, DType::float64).real});
+  // Rounding can only have made it too large.
+  const Expr guess = convert(root, DType::int64).real;
+  return integer(ir::select(ir::less(n, guess * guess), guess - 1, guess));
+}
+
+struct Row {
+  std::string_view name;
+  Array (*function)(Arguments);
+  std::size_t fewest = 1;
+  std::size_t most = fewest;
+};
+
+constexpr double degree = std::numbers::pi / 180;
+
+const auto table = std::to_array<Row>({
+    {"sqrt", unary<OpCode::sqrt, negative>},
+    {"cbrt", unary<OpCode::cbrt>},
+    {"exp", growing<OpCode::exp>},
+    {"exp2", growing<OpCode::exp2>},
+    {"expm1", growing<OpCode::expm1>},
+    {"log", logarithm, 1, 2},
+    {"log2", unary<OpCode::log2, not_positive>},
+    {"log10", unary<OpCode::log10, not_positive>},
+    {"log1p", unary<OpCode::log1p, minus_one_or_below>},
+    {"pow", power, 2},
+    {"sin", unary<OpCode::sin, infinite>},
+    {"cos", unary<OpCode::cos, infinite>},
+    {"tan", unary<OpCode::tan, infinite>},
+    {"asin", unary<OpCode::asin, beyond_one>},
+    {"acos", unary<OpCode::acos, beyond_one>},
+    {"atan", unary<OpCode::atan>},
+    {"atan2", binary<OpCode::atan2>, 2},
+    {"hypot", length, 0, SIZE_MAX},
+    {"sinh", growing<OpCode::sinh>},
+    {"cosh", growing<OpCode::cosh>},
+    {"tanh", unary<OpCode::tanh>},
+    {"asinh", unary<OpCode::asinh>},
+    {"acosh", unary<OpCode::acosh, below_one>},
+    {"atanh", unary<OpCode::atanh, one_or_beyond>},
+    {"erf", unary<OpCode::erf>},
+    {"erfc", unary<OpCode::erfc>},
+    {"gamma", growing<OpCode::gamma, gamma_pole>},
+    {"lgamma", growing<OpCode::lgamma, finite_pole>},
+    {"radians", [](Arguments x) { return to_float(x[0]) * degree; }},
+    {"degrees", [](Arguments x) { return to_float(x[0]) * (180 / std::numbers::pi); }},
+    {"fabs", unary<OpCode::abs>},
+    {"copysign", binary<OpCode::copysign>, 2},
+    {"nextafter", binary<OpCode::nextafter>, 2},
+    {"fmod", remainder, 2},
+    {"floor", rounded<OpCode::floor>},
+    {"ceil", rounded<OpCode::ceil>},
+    {"trunc", rounded<OpCode::trunc>},
+    {"isnan", tested<is_nan>},
+    {"isinf", tested<is_infinite>},
+    {"isfinite", tested<is_finite>},
+    {"factorial", factorial},
+    {"isqrt", integer_root},
+});
+
+}  // namespace
+
+std::vector<std::string_view> math_names() {
+  std::vector<std::string_view> names;
+  for (const Row& row : table) names.push_back(row.name);
+  return names;
+}
+
+Array call_math(std::string_view name, const std::vector<Array>& arguments) {
+  return operation(fmt::format("math.{}", name), [&] {
+    const auto* row = std::ranges::find(table, name, &Row::name);
+    if (row == table.end()) fail(Error::Kind::unsupported, {}, "this function is not supported");
+    if (arguments.size() < row->fewest || arguments.size() > row->most) {
+      fail(Error::Kind::type, {}, "it does not take {} arguments", arguments.size());
+    }
+    return row->function(arguments);
+  });
+}
+
+}  // namespace outboard::array::python

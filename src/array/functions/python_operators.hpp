@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "array/functions/ufunc_table.hpp"
+
+namespace outboard::array::python {
+
+/// Python's operator for a ufunc, on weak numbers. The result is weak too.
+Array operate(const UfuncRow& row, const std::vector<Array>& operands);
+
+/// The i64 product, after checking that it is not too large.
+ir::Expr checked_product(const ir::Expr& a, const ir::Expr& b);
+
+}  // namespace outboard::array::python
