@@ -200,8 +200,8 @@ std::vector<Sharing> sharing_for(std::span<const Argument> arguments, std::span<
   return sharing;
 }
 
-void bind(std::span<const Argument> arguments, std::span<const Kind> kinds,
-          std::span<const Sharing> sharing, ir::Arguments& values) {
+void bind_arguments(std::span<const Argument> arguments, std::span<const Kind> kinds,
+                    std::span<const Sharing> sharing, ir::Arguments& values) {
   const auto add = [&](int64_t value) { values.scalars.push_back(ir::Value::of_integer(value)); };
   for (size_t i = 0; i < arguments.size(); ++i) {
     const Argument& argument = arguments[i];
@@ -240,7 +240,7 @@ void bind(std::span<const Argument> arguments, std::span<const Kind> kinds,
 std::vector<Array> declare(std::span<const Argument> arguments, std::span<const Kind> kinds,
                            std::span<const Sharing> sharing) {
   ir::Arguments values;
-  bind(arguments, kinds, sharing, values);
+  bind_arguments(arguments, kinds, sharing, values);
   Declarer declarer(values);
   std::vector<Array> arrays;
   for (size_t i = 0; i < arguments.size(); ++i) {

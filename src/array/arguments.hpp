@@ -45,8 +45,8 @@ bool are_apart(std::span<const Argument> arguments, std::span<const Kind> kinds,
 bool overlap(const Argument& a, const Argument& b);
 
 /// The values of the program's parameters in one call.
-void bind(std::span<const Argument> arguments, std::span<const Kind> kinds,
-          std::span<const Sharing> sharing, ir::Arguments& values);
+void bind_arguments(std::span<const Argument> arguments, std::span<const Kind> kinds,
+                    std::span<const Sharing> sharing, ir::Arguments& values);
 
 /// Declares those parameters in the current trace, in the same order.
 std::vector<Array> declare(std::span<const Argument> arguments, std::span<const Kind> kinds,

@@ -154,7 +154,7 @@ bool Function::Variant::fits(std::span<const Argument> arguments,
   thread_local ir::Arguments values;
   values.scalars.clear();
   values.buffers.clear();
-  bind(arguments, kinds, sharing, values);
+  bind_arguments(arguments, kinds, sharing, values);
   return (*guards)(values.scalars);
 }
 
@@ -272,7 +272,7 @@ Results run(const Function::Variant& variant, std::span<const Argument> argument
   ir::Arguments values;
   values.scalars.reserve(variant.program.scalars.size());
   values.buffers.reserve(variant.owners.size());
-  bind(arguments, variant.kinds, variant.sharing, values);
+  bind_arguments(arguments, variant.kinds, variant.sharing, values);
   for (std::size_t i = values.buffers.size(); i < variant.owners.size(); ++i) {
     const Storage& held = *std::get<1>(variant.owners[i]);
     bring_up_to_date(held);
