@@ -339,7 +339,9 @@ CALLBACKS = {"split_step": {"drifted": drifted}}
 
 @dace.program
 def split_step(psi: complex128[N, N], kinetic: float64[N, N], dt: float64, steps: int64):
-    drift, kicked, wave = np.empty((N, N, 2)), np.empty((N, N, 2)), np.empty((N, N, 2))
+    drift = np.empty((N, N, 2), dtype=np.float64)
+    kicked = np.empty((N, N, 2), dtype=np.float64)
+    wave = np.empty((N, N, 2), dtype=np.float64)
     drift[:, :, 0] = np.cos(dt * kinetic)
     drift[:, :, 1] = -np.sin(dt * kinetic)
     wave[:, :, 0] = np.real(psi)
