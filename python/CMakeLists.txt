@@ -4,6 +4,8 @@
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import numpy; print(numpy.get_include())"
+  OUTPUT_VARIABLE numpy_headers OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/outboard)
 
@@ -12,7 +14,11 @@ add_compile_options($<$<CONFIG:Release>:-Og>)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS binding/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN outboard ${sources})
 target_compile_options(nanobind-static PRIVATE -w)
-target_include_directories(_core PRIVATE binding)
+# Arrays are bound at the level of their builder, and a compiled function's call has to be quick.
+target_include_directories(_core PRIVATE binding ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(_core SYSTEM PRIVATE ${numpy_headers})
+list(FILTER sources INCLUDE REGEX "array/(arguments|dispatch|numpy|plan).cpp$")
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 target_link_libraries(_core PRIVATE outboard::outboard)
 set_target_properties(_core PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/_native/lib)

@@ -53,4 +53,8 @@ NB_MODULE(_core, module) {
   bind_grids(module);
   bind_functions(module);
   bind_operators(module);
+  bind_arrays(module);
+  bind_numpy_functions(module);
+  bind_tracing(module);
+  bind_dispatch(module);
 }

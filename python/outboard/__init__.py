@@ -1,6 +1,7 @@
 """Outboard: a compiler and runtime for numerical programs.
 
-`outboard.pde` states and solves finite-difference equations.
+`outboard.pde` states and solves finite-difference equations. `outboard.jit` compiles functions that
+are written with NumPy, and `outboard.Array` fuses NumPy's operations as they are met.
 """
 
 import importlib as _importlib
@@ -12,16 +13,24 @@ from outboard._runtime import version as _version
 
 if _typing.TYPE_CHECKING:
     from outboard import pde
+    from outboard._array.array import Array, asarray
+    from outboard._jit.function import host, jit, prange
 
-__all__ = ["Device", "Error", "counters", "devices", "pde"]
+__all__ = [
+    "Array", "Device", "Error", "asarray", "counters", "devices", "host", "jit", "pde", "prange",
+]  # fmt: skip
 __version__: str = _version()
 
 if not _typing.TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         # Front doors load on first use, so that each costs only those who use it.
+        if name == "pde":
+            return _importlib.import_module("outboard.pde")
         if name in __all__:
-            return _importlib.import_module(f"outboard.{name}")
+            home = "_array.array" if name in ("Array", "asarray") else "_jit.function"
+            globals()[name] = getattr(_importlib.import_module(f"outboard.{home}"), name)
+            return globals()[name]
         raise AttributeError(f"module 'outboard' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

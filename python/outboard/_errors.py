@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextvars import ContextVar
 from typing import TypeVar
 
 import numpy as np
@@ -48,6 +49,10 @@ class Unsupported(Error, NotImplementedError):
     pass
 
 
+class NeedsConstant(Unsupported):
+    """A compiled function's structure depends on a value of the run."""
+
+
 class DivisionByZero(Error, ZeroDivisionError):
     pass
 
@@ -81,9 +86,14 @@ KINDS: tuple[type[Error], ...] = (
 Kind = TypeVar("Kind", bound=Error)
 Line = tuple[bytes, int]
 
+line_being_read: ContextVar[Line | None] = ContextVar("line_being_read", default=None)
+"""While `jit` reads a function, its line stands in for the caller's."""
+
 
 def user_line() -> Line:
     """The file and line of the innermost caller outside this package."""
+    if line := line_being_read.get():
+        return line
     frame = sys._getframe(1)
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("outboard._"):
         frame = frame.f_back

@@ -270,6 +270,11 @@ class Loop {
           i < cycle_ &&
           (stop_ ? i == 0 && first_iteration_is_certain()
                  : holds(less(counting_.begin + static_cast<std::int64_t>(i), *counting_.end)));
+      // A loop too short to reach its cycle must not get the types that its variables have there.
+      const bool is_beyond =
+          i > 0 && cycle_ > 0 && i <= cycle_ && counting_.end &&
+          holds(less(*counting_.end, counting_.begin + static_cast<std::int64_t>(i)));
+      if (is_beyond && !arrivals.empty()) break;
       if (is_passed) continue;
       Variables variables;
       for (const auto& [name, form] : phases_[i].forms) {

@@ -1,0 +1,251 @@
+#include <nanobind/stl/string.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+
+#include "array/convert.hpp"
+#include "array/plan.hpp"
+#include "array/tracing.hpp"
+#include "unlocked.hpp"
+
+// The call of a compiled function. Once it is compiled, no Python code runs.
+
+namespace outboard::python {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// A busy Python thread keeps the interpreter's lock for 5 ms, so short runs must not ask for it.
+constexpr std::chrono::milliseconds between_signal_checks(100);
+/// Beyond this many versions of a function, the one that was used longest ago is dropped.
+constexpr std::size_t most_versions = 256;
+
+/// Memory for one call, which seldom needs the heap.
+struct Scratch {
+  std::array<std::byte, 8192> bytes;
+  std::pmr::monotonic_buffer_resource memory{bytes.data(), bytes.size()};
+};
+
+/// A function, compiled for one kind of call.
+struct Version {
+  explicit Version(JitOptions options) : function(std::move(options)) {}
+
+  array::Function function;
+  const array::Function::Variant* traced = nullptr;
+  std::size_t positional = 0;
+  nb::object keywords;
+  std::vector<Step> steps;
+  nb::object missing;
+  nb::object recipes;    ///< For each site of a `give`.
+  nb::object exception;  ///< Makes the user's exception from the text of a `raised` error.
+};
+
+using Versions = std::vector<std::shared_ptr<Version>>;
+
+struct Dispatcher {
+  Versions versions;  ///< The one that was used last comes first.
+};
+
+array::Results run_unlocked(const Version& version, const array::Function::Variant& variant,
+                            const Arguments& arguments) {
+  try {
+    Unlocked unlocked;
+    Clock::time_point last_check;
+    return array::run(variant, arguments.all(), [&] {
+      if (last_check == Clock::time_point()) last_check = Clock::now();
+      if (Clock::now() - last_check < between_signal_checks) return;
+      unlocked.locked([] {
+        if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      });
+      last_check = Clock::now();
+    });
+  } catch (const Error& error) {
+    arguments.write_back();
+    if (error.kind() != Error::Kind::raised) throw;
+    const nb::object exception = version.exception(readable(error.what()));
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+    throw nb::python_error();
+  }
+}
+
+nb::object run(const Version& version, const array::Function::Variant& variant,
+               const Objects& objects, const Arguments& arguments) {
+  arguments.check_copies();
+  const array::Results results = run_unlocked(version, variant, arguments);
+  arguments.write_back();
+  if (results.site < 0) return nb::none();
+  Objects values(objects.get_allocator());
+  values.reserve(results.values.size());
+  for (const array::Returned& value : results.values) values.push_back(arguments.result(value));
+  return assemble(PyList_GET_ITEM(version.recipes.ptr(), results.site), values, objects);
+}
+
+/// Starts the objects with a call's arguments, if it has the form that the version was made for.
+bool bind_call(const Version& version, PyObject* positional, PyObject* keywords, Objects& objects) {
+  const Py_ssize_t count = PyTuple_GET_SIZE(positional);
+  const Py_ssize_t named = keywords == nullptr ? 0 : PyDict_GET_SIZE(keywords);
+  if (static_cast<std::size_t>(count) != version.positional ||
+      named != PyTuple_GET_SIZE(version.keywords.ptr())) {
+    return false;
+  }
+  objects.reserve(count + named + version.steps.size());
+  for (Py_ssize_t i = 0; i < count; ++i) {
+    objects.push_back(nb::borrow(PyTuple_GET_ITEM(positional, i)));
+  }
+  PyObject* key = nullptr;
+  PyObject* value = nullptr;
+  for (Py_ssize_t i = 0, place = 0; i < named; ++i) {
+    PyDict_Next(keywords, &place, &key, &value);
+    if (!nb::handle(key).equal(nb::handle(PyTuple_GET_ITEM(version.keywords.ptr(), i))))
+      return false;
+    objects.push_back(nb::borrow(value));
+  }
+  return true;
+}
+
+/// Null if no version fits.
+nb::object call_compiled(Versions& versions, PyObject* positional, PyObject* keywords) {
+  // Fetching may run Python code, and so let another thread change the list.
+  for (std::size_t i = 0; i < versions.size(); ++i) {
+    const std::shared_ptr<Version> version = versions[i];
+    Scratch scratch;
+    Objects objects(&scratch.memory);
+    Arguments arguments(&scratch.memory);
+    if (!bind_call(*version, positional, keywords, objects)) continue;
+    if (!follow(version->steps, version->missing, objects, arguments)) continue;
+    const auto* variant = version->function.find(arguments.all());
+    if (variant == nullptr) continue;
+    if (i > 0 && i < versions.size()) {
+      const auto place = versions.begin() + static_cast<std::ptrdiff_t>(i);
+      std::rotate(versions.begin(), place, place + 1);
+    }
+    return run(*version, *variant, objects, arguments);
+  }
+  return {};
+}
+
+/// Raises the exception in flight in Python, translated as for any bound function.
+void report_exception() noexcept {
+  const nb::object rethrow = nb::cpp_function(
+      [exception = std::current_exception()] { std::rethrow_exception(exception); });
+  PyObject_CallNoArgs(rethrow.ptr());
+}
+
+PyObject* call(PyObject* self, PyObject* positional, PyObject* keywords) {
+  try {
+    if (!nb::inst_ready(self)) throw nb::type_error("the function has not been initialised.");
+    nb::object result =
+        call_compiled(nb::inst_ptr<Dispatcher>(self)->versions, positional, keywords);
+    if (!result) {
+      result = nb::handle(self).attr("_compile_and_call")(
+          nb::handle(positional), keywords == nullptr ? nb::dict() : nb::borrow(keywords));
+    }
+    return result.release().ptr();
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::exception&) {
+    report_exception();
+  }
+  return nullptr;
+}
+
+int traverse(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  if (!nb::inst_ready(self)) return 0;
+  for (const auto& version : nb::inst_ptr<Dispatcher>(self)->versions) {
+    Py_VISIT(version->recipes.ptr());
+    Py_VISIT(version->exception.ptr());
+    for (const Step& step : version->steps) {
+      Py_VISIT(step.key.ptr());
+      Py_VISIT(step.expected.ptr());
+    }
+  }
+  return 0;
+}
+
+int clear(PyObject* self) {
+  if (nb::inst_ready(self)) Versions().swap(nb::inst_ptr<Dispatcher>(self)->versions);
+  return 0;
+}
+
+void add_all(Arguments& arguments, const nb::list& given) {
+  for (const nb::handle pair : given) {
+    if (!arguments.add(PyTuple_GET_ITEM(pair.ptr(), 0), nb::cast<int>(pair[1]))) {
+      throw Error(Error::Kind::internal, "the reader took an argument that cannot be passed.");
+    }
+  }
+}
+
+/// A version in the making. `given` pairs each argument with its family.
+struct Draft {
+  std::shared_ptr<Version> version;
+
+  void trace(const nb::list& given, const nb::callable& body) const {
+    Scratch scratch;
+    Arguments arguments(&scratch.memory);
+    add_all(arguments, given);
+    Unlocked unlocked;
+    version->traced = &version->function.add(arguments.all(), [&](std::vector<Array> values) {
+      unlocked.locked([&] {
+        const nb::list traced(to_python(values));
+        values.clear();
+        trace_path(body, nb::make_tuple(traced));
+      });
+    });
+  }
+
+  void install(Dispatcher& dispatcher, std::size_t positional, const nb::tuple& keywords,
+               const nb::list& steps, nb::handle missing, const nb::list& recipes,
+               const nb::callable& exception) const {
+    version->positional = positional;
+    version->keywords = keywords;
+    version->steps = steps_from(steps);
+    version->missing = nb::borrow(missing);
+    version->recipes = recipes;
+    version->exception = exception;
+    Versions& versions = dispatcher.versions;
+    versions.insert(versions.begin(), version);
+    if (versions.size() <= most_versions) return;
+    const std::shared_ptr<Version> oldest = versions.back();
+    versions.pop_back();
+  }
+
+  /// Runs it on the very objects that it was traced for.
+  [[nodiscard]] nb::object run_first(const nb::list& fetched, const nb::list& given) const {
+    Scratch scratch;
+    Objects objects(&scratch.memory);
+    for (const nb::handle object : fetched) objects.push_back(nb::borrow(object));
+    Arguments arguments(&scratch.memory);
+    add_all(arguments, given);
+    return run(*version, *version->traced, objects, arguments);
+  }
+};
+
+}  // namespace
+
+void bind_dispatch(nb::module_& module) {
+  static const std::array<PyType_Slot, 4> slots{
+      {{Py_tp_call, reinterpret_cast<void*>(call)},
+       {Py_tp_traverse, reinterpret_cast<void*>(traverse)},
+       {Py_tp_clear, reinterpret_cast<void*>(clear)},
+       {0, nullptr}}};
+  nb::class_<Dispatcher>(module, "Dispatcher", nb::type_slots(slots.data()))
+      .def(nb::init<>())
+      .def_prop_ro("_versions", [](const Dispatcher& self) { return self.versions.size(); });
+  module.def("assemble", [](nb::handle recipe, const nb::list& given) {
+    Objects values;
+    for (const nb::handle value : given) values.push_back(nb::borrow(value));
+    return assemble(recipe, values, {});
+  });
+  nb::class_<Draft>(module, "Draft")
+      .def("__init__",
+           [](Draft* self, const std::string& device, bool fastmath) {
+             new (self) Draft{std::make_shared<Version>(JitOptions{device, fastmath})};
+           })
+      .def("trace", &Draft::trace)
+      .def("install", &Draft::install)
+      .def("run", &Draft::run_first);
+}
+
+}  // namespace outboard::python

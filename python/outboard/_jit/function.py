@@ -1,0 +1,162 @@
+"""`outboard.jit`."""
+
+import functools
+import sys
+from collections.abc import Callable
+from types import FunctionType, MethodType
+from typing import TYPE_CHECKING, Any, NoReturn, ParamSpec, TypeVar, overload
+
+from outboard._array import core
+from outboard._errors import BadType, Bug, Unsupported, error, line_being_read
+from outboard._jit import source, statements
+from outboard._jit.calls import call
+from outboard._jit.faults import exception_from
+from outboard._jit.library import prange as prange
+from outboard._jit.outside import Outside, is_library
+from outboard._jit.trace import Lessons, Restart, Trace, active
+from outboard._jit.values import MISSING, Instance, Mutable
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+# Each reading but the last learns something, and most learn all that there is.
+_MOST_READINGS = 100
+
+if TYPE_CHECKING:
+    Dispatcher = object
+else:
+    Dispatcher = core.Dispatcher
+
+
+def _read(trace: Trace, function: int, positional: int, keywords: tuple[str, ...]) -> None:
+    def read_call() -> None:
+        values = [trace.outside.value(place) for place in range(positional + len(keywords))]
+        named = dict(zip(keywords, values[positional:], strict=True))
+        call(trace.outside.value(function), values[:positional], named, is_outermost=True)
+
+    tokens = active.set(trace), line_being_read.set(None)
+    try:
+        statements.attempt(read_call)
+    except RecursionError:
+        if not trace.is_flawed:
+            message = "the function is nested too deeply to be compiled. Use loops."
+            raise error(Unsupported, message) from None
+    except (Exception, core.PathEnded):
+        if not trace.is_flawed and not trace.explores:
+            raise
+    finally:
+        _keep_written_apart(trace)
+        active.reset(tokens[0])
+        line_being_read.reset(tokens[1])
+        trace.loaded.clear()
+        trace.arguments.clear()
+        trace.builders.clear()
+        trace.tokens.clear()
+    if trace.is_flawed or trace.explores:
+        raise Restart
+
+
+def _keep_written_apart(trace: Trace) -> None:
+    """A write to one object would show through another name for it."""
+    objects = {v.origin: v for v in trace.loaded.values() if isinstance(v, Mutable)}
+    for a in [value for value in objects.values() if value.changed]:
+        for b in objects.values():
+            is_alike = type(a) is type(b) and (not isinstance(a, Instance) or a.kind is b.kind)  # type: ignore[attr-defined]
+            if is_alike and a.origin is not None and b.origin is not None:
+                trace.outside.keep_apart(a.origin, b.origin)
+
+
+class Jit(Dispatcher):
+    """A compiled function. Its base class finds and runs the version that fits a call."""
+
+    __wrapped__: Any
+
+    def __init__(self, function: Any, device: str, fastmath: bool) -> None:
+        super().__init__()
+        functools.update_wrapper(self, function, updated=())
+        self._options = (device, fastmath)
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        is_method = instance is not None and isinstance(self.__wrapped__, FunctionType)
+        return MethodType(self, instance) if is_method else self
+
+    def __repr__(self) -> str:
+        return f"outboard.jit({self.__wrapped__!r})"
+
+    def __reduce__(self) -> Any:
+        name = getattr(self, "__qualname__", "")
+        found: Any = sys.modules.get(self.__module__)
+        for word in name.split("."):
+            found = getattr(found, word, None)
+        return name if found is self else (Jit, (self.__wrapped__, *self._options))
+
+    def _compile_and_call(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        """Called by the binding, when no version fits."""
+        outside = Outside([*arguments, *keywords.values()])
+        for place in range(len(arguments) + len(keywords)):
+            outside.examine(place)
+        function = outside.examine(outside.constant(self.__wrapped__))
+        lessons, traces = Lessons(), list[Trace]()
+
+        def read(traced: list[Any]) -> None:
+            traces[:] = [Trace(outside, lessons, traced)]
+            _read(traces[0], function, len(arguments), tuple(keywords))
+
+        for _ in range(_MOST_READINGS):
+            draft = core.Draft(*self._options)
+            try:
+                draft.trace(list(outside.passed), read)
+                break
+            except Restart:
+                continue
+        else:
+            raise error(Bug, "reading the function did not settle.")
+        exception = functools.partial(exception_from, traces[0].failures)
+        form = len(arguments), tuple(keywords)
+        draft.install(self, *form, outside.steps, MISSING, traces[0].results, exception)
+        return draft.run(outside.objects, outside.passed)
+
+
+@overload
+def jit(
+    function: Callable[Parameters, Result], *, device: str | None = None, fastmath: bool = False
+) -> Callable[Parameters, Result]: ...
+
+
+@overload
+def jit(
+    *, device: str | None = None, fastmath: bool = False
+) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]: ...
+
+
+def jit(function: Any = None, *, device: str | None = None, fastmath: bool = False) -> Any:
+    """Compiles a function that is written with NumPy, when it is first called.
+
+    The result is what the function itself would give: the same values, types and shapes, the same
+    changes to its arguments, and the same type of exception. What cannot be compiled raises an
+    error that names its line. New sizes and new values do not compile it again.
+
+    `fastmath` lets reals be rearranged by algebra, and denormals be flushed to zero.
+    """
+    if function is None:
+        return functools.partial(jit, device=device, fastmath=fastmath)
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(jit(function.__func__, device=device, fastmath=fastmath))
+    if isinstance(function, Jit):
+        function = function.__wrapped__
+    plain = function
+    while isinstance(plain, functools.partial | MethodType):
+        plain = plain.func if isinstance(plain, functools.partial) else plain.__func__
+    if isinstance(plain, FunctionType) and not is_library(plain.__globals__.get("__name__")):
+        source.remember(plain)
+    elif not isinstance(plain, Jit):
+        message = f"jit takes a function of your own, not {function!r}. Wrap it in a lambda."
+        raise error(BadType, message)
+    core.check_device(device or "")
+    return Jit(function, device or "", bool(fastmath))
+
+
+def host(function: Callable[..., Any], *, returns: Any = None) -> NoReturn:
+    """Not supported: compiled code cannot call back into Python."""
+    message = "outboard.host is not supported. Call the function before or after the compiled one."
+    raise error(Unsupported, message)
