@@ -42,8 +42,9 @@ test sanitize:
 	cmake --build --preset $(PRESET) -j $(JOBS)
 	ctest --preset $(PRESET) -j $(JOBS) $(ARGS)
 
-# With the release preset's flags, so that ccache supplies its objects.
+# With the release preset's compiler and flags, so that ccache supplies its objects.
 test-install: export SKBUILD_CMAKE_DEFINE = CMAKE_COMPILE_WARNING_AS_ERROR=ON
+test-install: export CXX := $(if $(filter default,$(origin CXX)),c++,$(CXX))
 test-install: wheel
 	@scripts/deps.sh test
 	scripts/test_install.sh
