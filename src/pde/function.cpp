@@ -168,6 +168,16 @@ DType Function::dtype() const { return field_of(*this)->dtype; }
 int Function::space_order() const { return field_of(*this)->space_order.value_or(0); }
 std::int64_t Function::nbytes() const { return field_of(*this)->bytes(); }
 
+std::vector<int> Function::staggered() const {
+  const Field& field = *field_of(*this);
+  std::vector<int> halves;
+  if (!field.is_staggered) return halves;
+  for (const Axis& axis : field.axes) {
+    halves.push_back(static_cast<int>(2 * field.site[axis].value_or(0)));
+  }
+  return halves;
+}
+
 Grid Function::grid() const {
   if (!has_grid()) fail(Error::Kind::value, {}, "{} has no grid.", field_of(*this)->title());
   return Internals::grid(field_of(*this)->grid);

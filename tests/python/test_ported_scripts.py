@@ -237,6 +237,35 @@ def a_whole_constant_as_an_index(pde):
 
 
 @script
+def substitution(pde):
+    grid = plane(pde)
+    f, g, (x, y) = function(pde, grid, "f"), function(pde, grid, "g"), grid.dimensions
+    c = pde.Constant(name="c", value=2)
+    formulas = [(x * x.spacing).subs(grid.spacing_map), (c * f).subs({c: 3})]
+    formulas += [f.dx.subs({f: g}), (f - 2 * g).subs({f: g, g: f}, simultaneous=True)]
+    formulas += [f.dx.subs(y, y + y.spacing), (x - 2 * y).xreplace({x: y, y: x}) + 0 * f]
+    return evaluated(pde, grid, formulas)
+
+
+@script
+def staggering_copied_from_a_component(pde):
+    grid = plane(pde)
+    v, f = pde.VectorTimeFunction(name="v", grid=grid), function(pde, grid, "f")
+    w = stepping(pde, grid, "w", staggered=v[1].staggered)
+    pde.Operator(pde.Eq(w.forward, w + f.dy)).apply(time_M=0)
+    return [w, [*w.staggered, len(f.staggered)]]
+
+
+@script
+def a_series_in_time(pde):
+    grid = plane(pde)
+    series = pde.TimeFunction(name="s", dimensions=(grid.time_dim,), shape=(7,), dtype=np.float64)
+    u = stepping(pde, grid, "u")
+    pde.Operator(pde.Eq(u.forward, u / 2 + filled(series))).apply()
+    return u
+
+
+@script
 def points_without_time(pde):
     grid = plane(pde)
     f, g = function(pde, grid, "f"), function(pde, grid, "g")

@@ -74,6 +74,9 @@ class Function : public Expr {
   [[nodiscard]] const std::vector<std::int64_t>& shape() const;
   [[nodiscard]] DType dtype() const;
   [[nodiscard]] int space_order() const;
+  /// For each dimension, the half cells from the nodes to its values: 1, 0 or -1. Empty if it is
+  /// not a part of a staggered scheme.
+  [[nodiscard]] std::vector<int> staggered() const;
   /// The memory that the values take, padding included. It is claimed on first use.
   [[nodiscard]] std::int64_t nbytes() const;
 

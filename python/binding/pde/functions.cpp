@@ -90,6 +90,7 @@ void bind_types(nb::module_& module) {
       .def("dtype", &Function::dtype)
       .def("dimensions", &Function::dimensions)
       .def("nbytes", &Function::nbytes)
+      .def("staggered", &Function::staggered)
       .def("space_order", &Function::space_order)
       .def("grid",
            [](const Function& f) { return f.has_grid() ? std::optional(f.grid()) : std::nullopt; })

@@ -126,6 +126,8 @@ def refuse_attribute(owner: object, name: str) -> NoReturn:
     kind = type(owner).__name__
     if remedy := ATTRIBUTES.get(name) or ATTRIBUTES.get(f"{kind}.{name}"):
         raise error(MissingAttribute, lacks(f"`{kind}.{name}`", remedy))
+    if name.startswith("is_"):
+        raise error(MissingAttribute, lacks(f"`{kind}.{name}`", "Use `isinstance`."))
     raise error(MissingAttribute, f"this {kind} has no attribute `{name}`.")
 
 

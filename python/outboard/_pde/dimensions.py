@@ -32,7 +32,6 @@ class Spacing(Expr):
 
     def __init__(self, dimension: Dimension) -> None:
         self._formula = dimension._dimension.spacing()
-        self._of = dimension
 
     @property
     def name(self) -> str:
@@ -142,6 +141,7 @@ class Constant(Expr):
         kind = np.float64 if dtype is None else numpy_type(dtype, "dtype")
         if not issubclass(kind, np.integer | np.floating):
             absent.refuse(f"constants of {kind.__name__}", "Use a real or an integer type.")
+        self._dtype = kind
         self._is_whole = issubclass(kind, np.integer)
         self._constant = core.Constant(encodable(name), 0)
         self._formula = self._constant.formula()
@@ -154,6 +154,11 @@ class Constant(Expr):
     def name(self) -> str:
         """As it was given. `apply` takes another value for one run under this name."""
         return self._name
+
+    @property
+    def dtype(self) -> Any:
+        """As it was given; `np.float64` by default."""
+        return self._dtype
 
     @property
     def data(self) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
+from numbers import Integral
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar
 
@@ -39,7 +40,7 @@ from outboard._runtime import core
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-Staggered: TypeAlias = Expr | Iterable[Expr] | core.Place | None
+Staggered: TypeAlias = Expr | Iterable[Expr] | Iterable[int] | core.Place | None
 Initializer: TypeAlias = "ArrayLike | Callable[[NDArray[Any]], object] | None"
 Field = TypeVar("Field", bound="Function")
 Level = TypeVar("Level", bound="Stepping")
@@ -68,9 +69,10 @@ def staggering(value: object, grid: Grid | None) -> core.Staggering:
     items = listed(value)
     if len(items) == 1 and isinstance(items[0], core.Place):
         return core.Staggering.of(items[0], [])
-    if grid and len(items) == grid.dim and all(isinstance(item, int) for item in items):
-        # The form that Devito's `.staggered` has: 1 or 0 for each axis.
-        items = [d if k > 0 else -d for d, k in zip(grid.dimensions, items, strict=True) if k]
+    if grid and len(items) >= grid.dim and all(isinstance(item, Integral) for item in items):
+        # The form that `.staggered` has, where time may come first.
+        halves = zip(grid.dimensions, items[-grid.dim :], strict=True)
+        items = [dimension if half > 0 else -dimension for dimension, half in halves if half]
         return core.Staggering.of(None if items else NODE, [item._formula for item in items])
     return core.Staggering.of(None, [scalar(item, "staggered") for item in items])
 
@@ -137,7 +139,7 @@ class Function(Expr):
             choice(core.Average.__members__, avg_mode, "avg_mode"),
         )
         grid = grid or next((axis._grid for axis in axes if axis._grid), None)
-        self._adopt(field, name, grid, axes, staggered)
+        self._adopt(field, name, grid, axes)
         self._initialize(initializer)
 
     def _adopt(
@@ -146,7 +148,6 @@ class Function(Expr):
         name: str,
         grid: Grid | None,
         axes: Iterable[Dimension] = (),
-        staggered: Staggered = None,
     ) -> None:
         """`axes` are the objects to use for its dimensions, before the grid's."""
         known = [*axes, *(grid.dimensions if grid else ()), *([grid.time_dim] if grid else ())]
@@ -158,7 +159,6 @@ class Function(Expr):
         self._formula = field.formula()
         self._name = name
         self._grid = grid
-        self._staggered = staggered
 
     def _initialize(self, initializer: Initializer) -> None:
         if callable(initializer):
@@ -219,9 +219,9 @@ class Function(Expr):
         return self._field.space_order()
 
     @property
-    def staggered(self) -> Staggered:
-        """As it was given."""
-        return self._staggered
+    def staggered(self) -> tuple[int, ...]:
+        """1, 0 or -1 for each dimension, in half cells from the nodes; empty if it is not."""
+        return tuple(self._field.staggered())
 
     @property
     def data(self) -> NDArray[Any]:
@@ -323,6 +323,9 @@ class TimeFunction(Stepping):
         axis_handles = handles(axes, "dimensions")
         grid = grid or next((axis._grid for axis in axes if axis._grid), None)
         grid = grid_of(grid, "the grid of a TimeFunction")
+        sizes = each(whole, shape, "shape")
+        if save is None and axes and sizes and axes[0] is not grid.stepping_dim:
+            save = sizes[0]  # Only the stepping dimension goes round a ring.
         field = core.time_function(
             encodable(text(name, "name")),
             grid._grid,
@@ -332,10 +335,10 @@ class TimeFunction(Stepping):
             staggering(staggered, grid),
             time_handle(time_dim),
             axis_handles,
-            each(whole, shape, "shape"),
+            sizes,
             optional(element_type, dtype, "dtype"),
         )
-        self._adopt(field, name, grid, axes + time_axes(grid, time_dim, save), staggered)
+        self._adopt(field, name, grid, axes + time_axes(grid, time_dim, save))
         self._adopt_steps(time_order, save)
         self._initialize(initializer)
 
