@@ -1,14 +1,13 @@
 #include "emit/c_emitter.hpp"
 
-#include <optional>
-#include <utility>
+#include <algorithm>
 
 #include "emit/abi.hpp"
 #include "emit/c_expressions.hpp"
+#include "emit/c_vector_loop.hpp"
 #include "emit/loop_shapes.hpp"
 #include "emit/storage.hpp"
 #include "ir/build.hpp"
-#include "ir/vector_loop.hpp"
 #include "support/error.hpp"
 #include "support/join.hpp"
 
@@ -16,15 +15,6 @@ namespace outboard::emit {
 namespace {
 
 using namespace ir;
-
-std::string string_literal(std::string_view text) {
-  std::string result = "\"";
-  for (const char c : text) {
-    const bool plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
-    result += plain ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
-  }
-  return result + '"';
-}
 
 /// Roughly how many iterations of inner loops pass between polls.
 constexpr int full_fuel = 1 << 20;
@@ -59,12 +49,6 @@ class Emitter {
   [[nodiscard]] std::string text() const { return file_.library.text() + "\n" + out_.str(); }
 
  private:
-  struct Bounds {
-    std::string var;
-    std::string begin;
-    std::string end;
-  };
-
   /// The code that one thread runs: the whole function, or its part of a loop on threads. It has
   /// its own `status`, `fuel` and `held`, which lists the allocations that a failure must release.
   struct Strand {
@@ -74,10 +58,10 @@ class Emitter {
     bool polls = true;
   };
 
-  CExpressions speller(const std::vector<Expr>& roots) {
-    return {file_, vector_ ? &*vector_ : nullptr, roots};
+  std::string spell(const Expr& expr) { return spell_scalar(file_, expr); }
+  std::string element(const Symbol& buffer, const std::vector<Expr>& indices) {
+    return CExpressions(file_, nullptr, {}).element(buffer, indices);
   }
-  std::string spell(const Expr& expr) { return speller({expr})(expr); }
   std::string integers(const std::vector<Expr>& values) {
     return array_of("const int64_t", values, [&](const Expr& e) { return spell(e); });
   }
@@ -134,6 +118,11 @@ class Emitter {
     out_.line("if (status) goto {};", strand_.failed);
   }
 
+  /// Counts all the iterations of a loop that does not poll.
+  void count_work(const Bounds& range) {
+    if (strand_.polls) out_.line("if ({0} < {1}) fuel -= {1} - {0};", range.begin, range.end);
+  }
+
   /// Counts an iteration, and polls when enough work has been done.
   void poll() {
     if (!strand_.polls) return;
@@ -172,10 +161,8 @@ class Emitter {
   void write(const Fill& /*fill*/) { internal_error("a host fill was not lowered to loops"); }
 
   void write(const Let& let) {
-    CExpressions spelled = speller({let.value});
-    const std::string value = spelled(let.value);
-    out_.line("const {} {} = {};", file_.library.type(spelled.type_of(let.value)),
-              file_.names(let.var), value);
+    const std::string value = spell(let.value);
+    out_.line("const {} {} = {};", info(let.var.type()).c_name, file_.names(let.var), value);
   }
 
   [[nodiscard]] bool is_pooled(const Buffer& buffer) const {
@@ -210,7 +197,7 @@ class Emitter {
 
   void write(const Resize& resize) {
     const int slot = slots_.at(resize.buffer);
-    const std::string count = once(max(resize.count, 0), "count");
+    const std::string count = evaluate_once(file_, max(resize.count, 0), "count");
     release(slot);
     allocate(slot, info(resize.buffer.type()).c_name, count);
     out_.line("{} = held[{}];", file_.names(resize.buffer), slot);
@@ -231,9 +218,9 @@ class Emitter {
 
   void write(const Check& check) {
     out_.line("if (__builtin_expect(!{}, 0)) {{", spell(check.condition));
-    out_.line("status = runtime->fail(runtime->context, {}, {}, {}, {});",
-              static_cast<int>(check.kind), string_literal(check.message), check.values.size(),
-              integers(check.values));
+    std::vector<std::string> values;
+    for (const Expr& value : check.values) values.push_back(spell(value));
+    out_.line("status = {};", failure_of(check, values));
     out_.line("goto {};", strand_.failed);
     out_.close();
   }
@@ -257,23 +244,12 @@ class Emitter {
   }
 
   void write(const Store& store) {
-    const Expr stored =
-        store.accumulate ? op(*store.accumulate, {load(store.buffer, store.indices), store.value})
-                         : store.value;
-    CExpressions spelled = speller({stored});
-    const std::string value = spelled.in_all_lanes(stored);
-    const std::string target = spelled.element(store.buffer, store.indices);
-    if (!vector_) return out_.line("{} = {};", target, value);
-    const CType type{stored.type(), vector_->lanes.count};
-    if (vector_->lanes.masked) {
-      out_.line("{}(&{}, {}, mask);", file_.library.masked_store(type), target, value);
-    } else {
-      out_.line("*({} *)&{} = {};", file_.library.unaligned_type(type), target, value);
-    }
+    const std::string value = spell(stored_value(store));
+    out_.line("{} = {};", element(store.buffer, store.indices), value);
   }
 
   void write(const Prefetch& hint) {
-    out_.line("__builtin_prefetch(&{});", speller({}).element(hint.buffer, hint.indices));
+    out_.line("__builtin_prefetch(&{});", element(hint.buffer, hint.indices));
   }
 
   void write(const Signal& signal) {
@@ -286,61 +262,44 @@ class Emitter {
     out_.line("ob_await(&progress[{} - {}], {});", iteration, pipeline_.begin, spell(await.stage));
   }
 
-  /// An index that keeps the value that it has now.
-  std::string once(const Expr& index, const std::string& hint) {
-    std::string text = spell(index);
-    if (index.as<Const>() != nullptr || index.as<Var>() != nullptr) return text;
-    std::string name = file_.names.fresh(hint);
-    out_.line("const int64_t {} = {};", name, text);
-    return name;
-  }
-
-  Bounds bounds(const Range& range) {
-    const std::string& name = range.var.name();
-    return {file_.names(range.var), once(range.begin, name + "_begin"),
-            once(range.end, name + "_end")};
-  }
-
-  static std::string head(const Bounds& loop, std::int64_t step) {
-    return fmt::format("for (int64_t {0} = {1}; {0} < {2}; {0} += {3})", loop.var, loop.begin,
-                       loop.end, step);
+  /// The C compiler keeps an array in registers only if it sees nothing but constant indices.
+  [[nodiscard]] bool is_written_out(const For& loop) const {
+    const auto length = (loop.range.end - loop.range.begin).as_integer();
+    if (!length || *length > 16 * loop.step * loop.lanes.count) return false;
+    if (loop.kind == LoopKind::unrolled) return true;
+    return loop.kind == LoopKind::vector && !holds<For, While, If>(loop.body) &&
+           std::ranges::any_of(buffers_mentioned(loop),
+                               [&](const Symbol& b) { return on_stack_.contains(b); });
   }
 
   void write(const For& loop) {
     if (loop.kind == LoopKind::threaded) return write_threaded(threaded_together(loop));
-    const Bounds range = bounds(loop.range);
+    const Bounds range = bounds(file_, loop.range);
     if (loop.kind == LoopKind::pipelined) return write_pipelined(loop, range);
-    const bool polls =
-        loop.kind != LoopKind::vector && loop.kind != LoopKind::unrolled && may_run_long(loop);
-    if (strand_.polls && !polls) {
-      out_.line("if ({1} < {0}) fuel -= {0} - {1};", range.end, range.begin);
+    const bool repeats = is_written_out(loop);
+    const bool polls = may_run_long(loop);
+    if (!polls && !repeats) count_work(range);
+    if (loop.kind == LoopKind::vector) {
+      return write_vector_loop(
+          file_, loop, range, repeats,
+          {strand_.failed, [&](const Bounds& inner) { count_work(inner); }, [&] { poll(); }});
     }
-    if (loop.kind == LoopKind::vector) return write_vector(loop, range);
+    if (repeats) return write_repeated(loop, range);
     if (loop.kind == LoopKind::unrolled) out_.line("#pragma GCC unroll 16");
-    out_.line("{} {{", head(range, loop.step));
+    out_.line("{} {{", range.head(loop.step));
     body(loop.body);
     if (polls) poll();
     out_.close();
   }
 
-  void write_vector(const For& loop, const Bounds& range) {
-    const int lanes = loop.lanes.count;
-    vector_ = {loop.range.var, loop.lanes, varying_symbols(loop)};
-    if (loop.lanes.masked) {
-      const int all = (1 << lanes) - 1;
-      out_.line("if ({} < {}) {{", range.begin, range.end);
-      out_.line("unsigned mask = {0} & {0} << ({1} & {2});", all, range.begin, lanes - 1);
-      out_.line("const unsigned last_mask = {} >> (-{} & {});", all, range.end, lanes - 1);
-      out_.line("for (int64_t {0} = {1} & -{3}; {0} < {2}; {0} += {3}, mask = {4}) {{", range.var,
-                range.begin, range.end, lanes, all);
-      out_.line("if ({} > {} - {}) mask &= last_mask;", range.var, range.end, lanes);
+  void write_repeated(const For& loop, const Bounds& range) {
+    const std::int64_t length = *(loop.range.end - loop.range.begin).as_integer();
+    for (std::int64_t done = 0; done < length; done += loop.step) {
+      out_.open();
+      out_.line("const int64_t {} = {} + {};", range.var, range.begin, done);
       body(loop.body);
       out_.close();
-      out_.close();
-    } else {
-      nested(head(range, lanes), loop.body);
     }
-    vector_.reset();
   }
 
   /// `write` gives each thread's code, a new strand, which notes any failure in `team`.
@@ -369,7 +328,7 @@ class Emitter {
     std::vector<Bounds> ranges;
     std::vector<std::string> lengths;
     for (const For& loop : nest) {
-      const Bounds& range = ranges.emplace_back(bounds(loop.range));
+      const Bounds& range = ranges.emplace_back(bounds(file_, loop.range));
       out_.line("const int64_t {0} = {1} < {2} ? ({2} - {1} - 1) / {3} + 1 : 0;",
                 lengths.emplace_back(file_.names.fresh("length")), range.begin, range.end,
                 loop.step);
@@ -437,7 +396,6 @@ class Emitter {
   bool flushes_;
   Strand strand_;
   std::unordered_map<Symbol, int> slots_;  ///< Each pooled allocation's place in `held`.
-  std::optional<VectorContext> vector_;
   Bounds pipeline_;
 };
 

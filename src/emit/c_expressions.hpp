@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -8,7 +9,7 @@
 #include "emit/c_library.hpp"
 #include "emit/source_text.hpp"
 #include "ir/names.hpp"
-#include "ir/traverse.hpp"
+#include "ir/vector_loop.hpp"
 
 namespace outboard::emit {
 
@@ -23,9 +24,16 @@ struct CFile {
 
 /// The vector loop that a statement is in.
 struct VectorContext {
-  ir::Symbol var;
+  ir::Variation variation;
   ir::Lanes lanes;
-  ir::SymbolSet varying;
+  /// The lanes that are running, as a mask and as bits; empty if all are. A masked loop has only
+  /// the bits, which only its stores heed.
+  std::string mask{};
+  std::string bits{};
+
+  [[nodiscard]] std::string running_bits() const {
+    return bits.empty() ? std::to_string((1 << lanes.count) - 1) : bits;
+  }
 };
 
 /// Spells the expressions of one statement. Large shared or deeply nested parts are first written
@@ -38,23 +46,47 @@ class CExpressions {
   std::string operator()(const ir::Expr& expr);
   /// As a vector inside a vector loop, even if it does not vary.
   std::string in_all_lanes(const ir::Expr& expr);
-  /// The C type that `operator()` gives.
-  CType type_of(const ir::Expr& expr) const;
 
   /// The element as an lvalue; in a vector loop, the first lane's.
   std::string element(const ir::Symbol& buffer, const std::vector<ir::Expr>& indices);
+  /// Writes the statement that stores a vector to each running lane's element.
+  void store(const ir::Symbol& buffer, const std::vector<ir::Expr>& indices, std::string value);
 
  private:
+  [[nodiscard]] bool varies(const ir::Expr& expr) const;
+  [[nodiscard]] CType type_of(const ir::Expr& expr) const;
   std::string spell(const ir::Expr& expr);
   std::string operation(const ir::Expr& expr, const ir::Op& applied);
-  std::string conversion(const ir::Expr& from, CType to);
-  std::string vector_load(const ir::Load& load);
+  std::optional<std::string> by_constant(const ir::Op& applied, CType type);
+  std::string vector_load(const ir::Load& load, CType type);
+  std::string aligned_load(const ir::Load& load, CType type);
+  /// The arguments that place a strided or gathered vector.
+  std::string scattered(const ir::Symbol& buffer, const std::vector<ir::Expr>& indices);
 
   CFile& file_;
   const VectorContext* vector_;
   std::unordered_map<ir::Expr, int> uses_;
-  std::unordered_set<ir::Expr> varying_;
   std::unordered_map<ir::Expr, std::string> named_;
 };
+
+/// Outside a vector loop, or the first lane's value inside one.
+std::string spell_scalar(CFile& file, const ir::Expr& expr);
+/// An index that keeps the value that it has now.
+std::string evaluate_once(CFile& file, const ir::Expr& index, const std::string& hint);
+
+/// A loop's variable, and its bounds once they are evaluated.
+struct Bounds {
+  std::string var;
+  std::string begin;
+  std::string end;
+
+  [[nodiscard]] std::string head(std::int64_t step) const;
+};
+Bounds bounds(CFile& file, const ir::Range& range);
+
+/// What a store leaves in its element.
+ir::Expr stored_value(const ir::Store& store);
+/// The call that makes a check's failure.
+std::string failure_of(const ir::Check& check, const std::vector<std::string>& values);
 
 }  // namespace outboard::emit

@@ -2,12 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <array>
-#include <ranges>
 #include <utility>
-#include <vector>
 
 #include "emit/abi.hpp"
+#include "emit/c_text.hpp"
 #include "ir/ops.hpp"
 #include "support/join.hpp"
 
@@ -19,14 +17,11 @@ using namespace ir;
 constexpr std::string_view preamble = R"(#ifndef __has_builtin
 #define __has_builtin(name) 0
 #endif
+#if defined(__AVX512VL__) && defined(__AVX512BW__) && defined(__AVX512DQ__)
+#define OB_BITS
+#endif
 #define OB_INLINE static inline __attribute__((always_inline))
 #define OB_OUTLINE static __attribute__((noinline, unused))
-)";
-
-constexpr std::string_view select_macro = R"(#define SELECT(mask, a, b) ({ \
-  typedef __typeof__((b) < (b)) bits; \
-  const bits chosen = __builtin_convertvector(mask, bits); \
-  (__typeof__(b))(((bits)(a) & chosen) | ((bits)(b) & ~chosen)); })
 )";
 
 constexpr std::string_view denormal_control = R"(OB_INLINE int64_t ob_flush_denormals(void) {
@@ -103,61 +98,12 @@ OB_OUTLINE void ob_join(const ob_runtime *runtime, ob_team *team) {
 }
 )";
 
-/// One instruction for a real vector operator. `$` stands for "s" or "d", `@` for "4sf" or "2df".
-struct Builtin {
-  OpCode code;
-  int bytes;  ///< 0 for any width.
-  std::string_view condition;
-  std::string_view name;
-  std::string_view arguments;
-};
-
-constexpr auto builtins = std::to_array<Builtin>({
-    {OpCode::fma, 0, "__clang__", "__builtin_elementwise_fma", "a, b, c"},
-    {OpCode::fma, 64, "__AVX512F__", "__builtin_ia32_vfmaddp$512_mask", "a, b, c, -1, 4"},
-    {OpCode::fma, 32, "__FMA__", "__builtin_ia32_vfmaddp$256", "a, b, c"},
-    {OpCode::fma, 16, "__FMA__", "__builtin_ia32_vfmaddp$", "a, b, c"},
-    {OpCode::fma, 16, "__aarch64__", "__builtin_aarch64_fmav@", "a, b, c"},
-    {OpCode::sqrt, 0, "__clang__", "__builtin_elementwise_sqrt", "a"},
-    {OpCode::sqrt, 64, "__AVX512F__", "__builtin_ia32_sqrtp$512_mask", "a, a, -1, 4"},
-    {OpCode::sqrt, 32, "__AVX__", "__builtin_ia32_sqrtp$256", "a"},
-    {OpCode::sqrt, 16, "__SSE2__", "__builtin_ia32_sqrtp$", "a"},
-    {OpCode::sqrt, 16, "__aarch64__", "__builtin_aarch64_sqrtv@", "a"},
-});
-
-std::string replaced(std::string_view pattern, char mark, std::string_view with) {
-  std::string text;
-  for (const char c : pattern) text += c == mark ? with : std::string_view(&c, 1);
-  return text;
-}
-
-std::string suffix(CType type) {
-  const std::string_view name = info(type.element).name;
-  return type.lanes == 1 ? std::string(name) : fmt::format("{}x{}", name, type.lanes);
-}
-
-std::string numbers_from(int first, int count) {
-  return join(std::views::iota(first, first + count), ", ",
-              [](int i) { return std::to_string(i); });
-}
-
-/// Builds a chain of `#if` from the alternatives that apply, ending in code that always works.
-class Alternatives {
- public:
-  void add(std::string_view macro, std::string_view builtin, std::string_view code) {
-    text_ += fmt::format("#{} defined({}) && __has_builtin({})\n  {}\n",
-                         text_.empty() ? "if" : "elif", macro, builtin, code);
-  }
-  [[nodiscard]] std::string otherwise(std::string_view code) const {
-    return text_.empty() ? fmt::format("  {}", code)
-                         : fmt::format("{}#else\n  {}\n#endif", text_, code);
-  }
-
- private:
-  std::string text_;
-};
-
 }  // namespace
+
+std::string CType::str() const {
+  const std::string_view name = info(element).name;
+  return lanes == 1 ? std::string(name) : fmt::format("{}x{}", name, lanes);
+}
 
 CLibrary::CLibrary() : text_(std::string(abi_in_c) + std::string(preamble)) {}
 
@@ -175,9 +121,29 @@ std::string CLibrary::function(std::string name, std::string_view result,
 
 std::string CLibrary::type(CType type) {
   if (type.lanes == 1) return std::string(info(type.element).c_name);
-  if (type.element == Type::boolean) type.element = Type::i32;
-  return define(suffix(type), fmt::format("typedef {} {} __attribute__((vector_size({})));\n",
-                                          info(type.element).c_name, suffix(type), type.bytes()));
+  const auto vector_of = [&](Type element) {
+    return fmt::format("typedef {} {} __attribute__((vector_size({})));", info(element).c_name,
+                       type.str(), info(element).bytes * type.lanes);
+  };
+  if (type.element != Type::boolean) return define(type.str(), vector_of(type.element) + "\n");
+  // Lanes are as wide as a register allows, which is as wide as the values that they choose.
+  Alternatives code_for;
+  code_for.add("defined(OB_BITS)",
+               fmt::format("typedef uint{}_t {};", type.lanes > 8 ? 16 : 8, type.str()));
+  if (type.lanes == 4) code_for.add("defined(__AVX__)", vector_of(Type::i64));
+  return define(type.str(),
+                code_for.otherwise(vector_of(type.lanes == 2 ? Type::i64 : Type::i32)) + "\n");
+}
+
+std::string CLibrary::builtin_type(CType vector) {
+  const int bytes = info(vector.element).bytes;
+  const std::string name = fmt::format("ob_int{}x{}", 8 * bytes, vector.lanes);
+  const char* element = bytes == 1   ? "char"
+                        : bytes == 2 ? "short"
+                        : bytes == 4 ? "int"
+                                     : "long long";
+  return define(name, fmt::format("typedef {} {} __attribute__((vector_size({})));\n", element,
+                                  name, vector.bytes()));
 }
 
 std::string CLibrary::unaligned_type(CType vector) {
@@ -188,86 +154,22 @@ std::string CLibrary::unaligned_type(CType vector) {
 
 std::string CLibrary::operation(OpCode code, CType operand) {
   const OpInfo& row = info(code);
-  std::string name = fmt::format("ob_{}_{}", row.name, suffix(operand));
+  std::string name = fmt::format("ob_{}_{}", row.name, operand.str());
   if (defined_.contains(name)) return name;
   const std::string_view letters = std::string_view("abc").substr(0, row.arity);
   const std::string parameters = join(letters, ", ", [&](char letter) {
     const bool is_test = row.signature == Signature::choice && letter == 'a';
     return type({is_test ? Type::boolean : operand.element, operand.lanes}) + ' ' + letter;
   });
-  const bool single = operand.element == Type::f32;
-  if (operand.lanes == 1) {
-    const std::string_view formula = is_real(operand.element) ? row.c.real : row.c.integer;
-    return function(name, type(operand), parameters,
-                    fmt::format("  return {};", replaced(formula, '$', single ? "f" : "")));
+  const std::string result =
+      type(row.signature == Signature::comparison ? operand.mask() : operand);
+  if (operand.lanes > 1) {
+    return function(name, result, parameters, vector_operation(code, operand, parameters));
   }
-  if (!row.c.vector.empty()) {
-    define("SELECT", select_macro);
-    return function(name, type(operand), parameters, fmt::format("  return {};", row.c.vector));
-  }
-  Alternatives code_for;
-  for (const Builtin& builtin : builtins) {
-    if (builtin.code != code || (builtin.bytes != 0 && builtin.bytes != operand.bytes())) continue;
-    const std::string called =
-        replaced(replaced(builtin.name, '$', single ? "s" : "d"), '@', single ? "4sf" : "2df");
-    code_for.add(builtin.condition, called,
-                 fmt::format("return {}({});", called, builtin.arguments));
-  }
-  const std::string by_lane =
-      fmt::format("for (int i = 0; i < {}; ++i) a[i] = {}({});\n  return a;", operand.lanes,
-                  operation(code, operand.scalar()),
-                  join(letters, ", ", [](char letter) { return fmt::format("{}[i]", letter); }));
-  return function(name, type(operand), parameters, code_for.otherwise(by_lane));
-}
-
-std::string CLibrary::broadcast(CType vector) {
-  const std::vector<std::string> lanes(vector.lanes, vector.element == Type::boolean ? "-a" : "a");
-  return function("ob_broadcast_" + suffix(vector), type(vector), type(vector.scalar()) + " a",
-                  fmt::format("  return ({}){{{}}};", type(vector), join(lanes, ", ")));
-}
-
-std::string CLibrary::ramp(int lanes) {
-  const CType vector{Type::i64, lanes};
+  const std::string_view formula = is_real(operand.element) ? row.c.real : row.c.integer;
   return function(
-      "ob_ramp_" + suffix(vector), type(vector), "int64_t first",
-      fmt::format("  return ({}){{{}}} + first;", type(vector), numbers_from(0, lanes)));
-}
-
-std::string CLibrary::shift(CType vector, int by) {
-  const std::string name = type(vector);
-  const std::string lanes = numbers_from(by, vector.lanes);
-  const bool narrow = info(vector.element).bytes == 4;
-  Alternatives code_for;
-  if (vector.bytes() == 64) {
-    // GCC would make a general permutation of this, which ties up a register for each distance.
-    code_for.add(
-        "__AVX512F__", "__builtin_ia32_alignd512_mask",
-        fmt::format("return ({0})__builtin_ia32_alignd512_mask(({1})b, ({1})a, {2}, ({1})b, -1);",
-                    name, type({Type::i32, 16}), narrow ? by : 2 * by));
-  }
-  code_for.add("__GNUC__", "__builtin_shufflevector",
-               fmt::format("return __builtin_shufflevector(a, b, {});", lanes));
-  const std::string indices = type({narrow ? Type::i32 : Type::i64, vector.lanes});
-  return function(fmt::format("ob_shift{}_{}", by, suffix(vector)), name,
-                  fmt::format("{0} a, {0} b", name),
-                  code_for.otherwise(
-                      fmt::format("return __builtin_shuffle(a, b, ({}){{{}}});", indices, lanes)));
-}
-
-std::string CLibrary::masked_store(CType vector) {
-  Alternatives code_for;
-  if (vector.bytes() == 64 && is_real(vector.element)) {
-    const std::string builtin =
-        fmt::format("__builtin_ia32_storeup{}512_mask", vector.element == Type::f32 ? 's' : 'd');
-    code_for.add("__AVX512F__", builtin, builtin + "(p, a, mask);");
-  }
-  const std::string portable = fmt::format(
-      "if (__builtin_expect(mask == {}, 1)) *({} *)p = a;\n"
-      "  else for (int i = 0; i < {}; ++i) if (mask >> i & 1) p[i] = a[i];",
-      (1 << vector.lanes) - 1, type(vector), vector.lanes);
-  return function("ob_store_" + suffix(vector), "void",
-                  fmt::format("{} *p, {} a, unsigned mask", type(vector.scalar()), type(vector)),
-                  code_for.otherwise(portable));
+      name, result, parameters,
+      fmt::format("  return {};", replaced(formula, "$", operand.element == Type::f32 ? "f" : "")));
 }
 
 void CLibrary::need_denormal_control() { define("ob_flush_denormals", denormal_control); }

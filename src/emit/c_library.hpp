@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -8,13 +10,19 @@
 
 namespace outboard::emit {
 
-/// A scalar type, or a vector of it. Vector booleans are i32 lanes of 0 or -1.
+/// A scalar type, or a vector of it. A vector of booleans is a *mask*: a bit for each lane where
+/// the CPU has AVX-512, and otherwise lanes of 0 or -1. `&`, `|` and `^` serve both.
 struct CType {
   ir::Type element;
   int lanes = 1;
 
   [[nodiscard]] int bytes() const { return info(element).bytes * lanes; }
   [[nodiscard]] CType scalar() const { return {element}; }
+  [[nodiscard]] CType mask() const { return {ir::Type::boolean, lanes}; }
+  [[nodiscard]] CType with_lanes(int count) const { return {element, count}; }
+  [[nodiscard]] int all_bits() const { return (1 << lanes) - 1; }
+  /// Such as "f32x8".
+  [[nodiscard]] std::string str() const;
 };
 
 /// The types and small functions at the top of a generated file. Each method gives a name, and
@@ -27,17 +35,44 @@ class CLibrary {
   std::string type(CType type);
   /// The vector type that may lie at any element's address.
   std::string unaligned_type(CType type);
+  /// The vector of plain C integers, as wide as the elements, that x86 builtins take.
+  std::string builtin_type(CType type);
 
-  /// An operator that has no infix spelling. `type` is that of its last operand.
+  /// An operator that has no infix spelling for `type`, which is that of its last operand.
   std::string operation(ir::OpCode code, CType type);
+
+  // Values in vectors: c_vector_values.cpp.
+
   /// `f(scalar)`: the scalar in every lane.
   std::string broadcast(CType type);
-  /// `f(first)`: first, first + 1, and so on, as i64.
+  /// `f(first, step)`: first, first + step, and so on, as i64.
   std::string ramp(int lanes);
+  /// `f(a)`: each lane converted.
+  std::string conversion(CType from, ir::Type to);
   /// `f(low, high)`: the lanes from `by` on of two vectors end to end.
   std::string shift(CType type, int by);
-  /// `f(address, value, mask)`: stores the lanes whose bits are set, at an aligned address.
+  /// `f(low, high)`: `count` lanes, each picked from two vectors end to end; -1 picks anything.
+  std::string shuffle(CType type, int count, const std::function<int(int)>& pick);
+  /// `f(mask)` gives an `unsigned` with a bit for each lane, and `f(bits)` the mask again.
+  std::string bits_of_mask(int lanes);
+  std::string mask_of_bits(int lanes);
+
+  // Vectors in memory: c_vector_memory.cpp. None touches the elements of lanes whose `bits` are
+  // clear, and none takes booleans. `address` is that of the first lane's element.
+
+  /// `f(address, bits)` and `f(address, value, bits)`.
+  std::string masked_load(CType type);
   std::string masked_store(CType type);
+  /// `f(address, stride, bits)` and `f(address, stride, value, bits)`.
+  std::string strided_load(CType type, std::optional<std::int64_t> known_stride);
+  std::string strided_store(CType type, std::optional<std::int64_t> known_stride);
+  /// For two neighbouring elements a lane: `f(address, bits)` gives one half of each pair, and
+  /// `f(address, firsts, seconds, bits)` stores both.
+  std::string pair_load(CType type, int half);
+  std::string pair_store(CType type);
+  /// `f(base, offsets, bits)` and `f(base, offsets, value, bits)`.
+  std::string gather(CType type);
+  std::string scatter(CType type);
 
   /// `ob_flush_denormals()` returns the thread's old mode, for `ob_restore_mode(mode)`.
   void need_denormal_control();
@@ -57,6 +92,17 @@ class CLibrary {
   std::string define(std::string name, std::string_view definition);
   std::string function(std::string name, std::string_view result, std::string_view parameters,
                        std::string_view body);
+
+  /// Function bodies, on operands `a`, `b` and `c`.
+  std::string vector_operation(ir::OpCode code, CType type, const std::string& parameters);
+  std::string vector_formula(std::string_view formula, CType type);
+  std::string comparison(ir::OpCode code, CType type);
+  std::string choice(CType type);
+  std::string vector_maths(ir::OpCode code, CType type, const std::string& parameters,
+                           const std::string& by_lane);
+  /// The vector `a` from lane `first` on, cut or padded to `count` lanes.
+  std::string resized(const std::string& a, CType type, int count, int first = 0);
+  std::string joined(const std::string& low, const std::string& high, CType half);
 
   std::set<std::string> defined_;
   std::string text_;

@@ -4,6 +4,7 @@
 
 #include "ir/build.hpp"
 #include "ir/sites.hpp"
+#include "ir/vector_loop.hpp"
 
 namespace outboard::emit {
 
@@ -38,10 +39,10 @@ bool may_run_long(const For& loop) {
   if (holds<For, While, Call>(loop.body)) return true;
   const auto length = (loop.range.end - loop.range.begin).as_integer();
   if (length && *length < 1'000'000) return false;
+  const Variation variation(loop);
   const auto steps = [&](const std::vector<Expr>& indices) {
-    return std::ranges::any_of(indices, [&](const Expr& index) {
-      return split_offset(index).base == Expr(loop.range.var);
-    });
+    return std::ranges::any_of(
+        indices, [&](const Expr& index) { return variation.slope(index).value_or(0) != Expr(0); });
   };
   bool bounded = false;
   for (const Stmt& stmt : loop.body) {

@@ -28,7 +28,9 @@ struct CSpelling {
   std::string_view infix{};  ///< An operator that serves scalars and vectors alike.
   std::string_view real{};
   std::string_view integer{};
-  std::string_view vector{};  ///< `SELECT(mask, a, b)` chooses by lane.
+  /// May use `SELECT(mask, a, b)`, `LT`, `EQ`, `NE`, `ALL(scalar)`, the unsigned vector type
+  /// `BITS`, and `LAST_BIT`, the number of an element's highest.
+  std::string_view vector{};
 };
 
 /// A row of the operator table: all that the compiler knows of one operator.

@@ -1,91 +1,192 @@
 #include "ir/vector_loop.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "ir/build.hpp"
 #include "ir/printer.hpp"
 
 namespace outboard::ir {
-namespace {
 
-/// Whether the index is the variable plus something that is the same in all lanes.
-bool advances_with(const Expr& index, const Symbol& var, const SymbolSet& varying) {
-  if (index == Expr(var)) return true;
-  const auto* sum = index.operands_of(OpCode::add);
-  const auto* terms = sum != nullptr ? sum : index.operands_of(OpCode::sub);
-  if (terms == nullptr) return false;
-  if (!mentions((*terms)[1], varying)) return advances_with((*terms)[0], var, varying);
-  return sum != nullptr && !mentions((*sum)[0], varying) && advances_with((*sum)[1], var, varying);
+Variation::Variation(const For& loop) : varying_{loop.range.var}, slopes_{{loop.range.var, 1}} {
+  // A local may be read before the store that makes it vary, so go round until nothing is new.
+  for (std::size_t before = 0; before != varying_.size();) {
+    before = varying_.size();
+    walk(loop.body, 0);
+  }
 }
 
-std::optional<std::string> access_obstacle(const For& loop, const SymbolSet& varying,
-                                           const Buffer& buffer, const std::vector<Expr>& indices,
-                                           bool writes) {
-  const auto varies = [&](const Expr& index) { return mentions(index, varying); };
+void Variation::mark(const Symbol& symbol) {
+  if (!varying_.insert(symbol).second) return;
+  known_.clear();
+  known_slopes_.clear();
+}
+
+void Variation::walk(const Body& body, int divergence) {
+  for (const Stmt& stmt : body) {
+    if (const auto* let = stmt.as<Let>(); let != nullptr && varies(let->value)) {
+      const auto growth = slope(let->value);
+      slopes_.erase(let->var);
+      if (growth) slopes_.emplace(let->var, *growth);
+      known_slopes_.clear();
+      mark(let->var);
+    } else if (const auto* alloc = stmt.as<Alloc>()) {
+      locals_[alloc->buffer.symbol] = divergence;
+    } else if (const auto* store = stmt.as<Store>(); store != nullptr && is_local(store->buffer)) {
+      if (varies(store->value) || divergence > locals_.at(store->buffer)) mark(store->buffer);
+    } else if (const auto* loop = stmt.as<For>()) {
+      // Lanes whose beginnings are evenly spaced share a variable, and join in when it reaches
+      // theirs. That keeps the rows of a triangle contiguous.
+      const Expr& begin = loop->range.begin;
+      if (varies(begin) && (loop->step != 1 || !slope(begin))) mark(loop->range.var);
+    }
+    const std::vector<const Body*> inner = bodies(stmt);
+    const bool diverges = !inner.empty() && std::ranges::any_of(expressions(stmt),
+                                                                [&](auto& e) { return varies(e); });
+    for (const Body* each : inner) walk(*each, divergence + (diverges ? 1 : 0));
+  }
+}
+
+bool Variation::varies(const Expr& expr) const {
+  if (const auto* var = expr.as<Var>()) return varies(var->symbol);
+  if (const auto* read = expr.as<Load>(); read != nullptr && varies(read->buffer)) return true;
+  if (const auto found = known_.find(expr); found != known_.end()) return found->second;
+  const bool result = std::ranges::any_of(children(expr), [&](const Expr& e) { return varies(e); });
+  return known_[expr] = result;
+}
+
+std::optional<Expr> Variation::slope(const Expr& index) const {
+  if (index.type() != Type::i64) return std::nullopt;
+  if (!varies(index)) return 0;
+  if (const auto* var = index.as<Var>()) {
+    const auto found = slopes_.find(var->symbol);
+    return found == slopes_.end() ? std::nullopt : std::optional(found->second);
+  }
+  const auto* applied = index.as<Op>();
+  if (applied == nullptr) return std::nullopt;
+  if (const auto found = known_slopes_.find(index); found != known_slopes_.end()) {
+    return found->second;
+  }
+  const Expr& first = applied->operands.front();
+  const Expr& last = applied->operands.back();
+  const auto a = slope(first);
+  const auto b = slope(last);
+  // A slope may be used after later stores, so it must not read memory.
+  const auto is_factor = [&](const Expr& e) { return !varies(e) && !e.node().reads_memory; };
+  std::optional<Expr> result;
+  if (a && b) {
+    if (applied->code == OpCode::add) result = *a + *b;
+    if (applied->code == OpCode::sub) result = *a - *b;
+    if (applied->code == OpCode::neg) result = -*a;
+    if (applied->code == OpCode::mul && is_factor(first)) result = first * *b;
+    if (applied->code == OpCode::mul && is_factor(last)) result = *a * last;
+  }
+  return known_slopes_[index] = result;
+}
+
+std::optional<Expr> Variation::stride(const Buffer& buffer,
+                                      const std::vector<Expr>& indices) const {
+  if (buffer.layout.ring && varies(indices[0])) return std::nullopt;
+  const std::vector<Expr> steps = strides(buffer);
+  Expr total = 0;
+  for (std::size_t axis = 0; axis < indices.size(); ++axis) {
+    const auto growth = slope(indices[axis]);
+    if (!growth) return std::nullopt;
+    total = total + *growth * steps[axis];
+  }
+  return total;
+}
+
+bool is_half_of_pair(const Variation& variation, const Buffer& buffer,
+                     const std::vector<Expr>& indices) {
+  return !indices.empty() && indices.back().as_integer() && buffer.shape.back() == Expr(2) &&
+         strides(buffer).back() == Expr(1) && variation.stride(buffer, indices) == Expr(2);
+}
+
+bool has_vector_maths(OpCode code) {
+  using enum OpCode;
+  constexpr std::array provided{exp,   exp2, expm1, log,   log2,  log10, log1p, pow,   cbrt,
+                                hypot, sin,  cos,   tan,   asin,  acos,  atan,  atan2, sinh,
+                                cosh,  tanh, asinh, acosh, atanh, erf,   erfc};
+  return std::ranges::count(provided, code) > 0;
+}
+
+namespace {
+
+using Obstacle = std::optional<std::string>;
+
+Obstacle access_obstacle(const For& loop, const Variation& variation, const Buffer& buffer,
+                         const std::vector<Expr>& indices, bool writes) {
+  const auto varies = [&](const Expr& index) { return variation.varies(index); };
   const auto because = [&](const char* reason) {
     return print(load(buffer.symbol, indices)) + reason;
   };
   if (std::ranges::none_of(indices, varies)) {
-    return writes ? std::optional(because(" is written by every lane")) : std::nullopt;
+    const bool shared = writes && !variation.is_local(buffer.symbol);
+    return shared ? std::optional(because(" is written by every lane")) : std::nullopt;
   }
-  const bool wraps = buffer.layout.ring && indices.size() == 1;
-  if (std::any_of(indices.begin(), indices.end() - 1, varies) || wraps ||
-      strides(buffer).back() != Expr(1) ||
-      !advances_with(indices.back(), loop.range.var, varying)) {
+  if (!loop.lanes.masked) return std::nullopt;
+  if (std::any_of(indices.begin(), indices.end() - 1, varies) ||
+      variation.stride(buffer, indices) != Expr(1)) {
     return because(" is not contiguous");
   }
-  if (buffer.symbol.type() == Type::boolean) return because(" holds booleans");
-  if (!loop.lanes.masked) return std::nullopt;
-  if (info(buffer.symbol.type()).bytes < 4) return because(" is too narrow to mask");
+  const int bytes = info(buffer.symbol.type()).bytes;
   const auto [base, offset] = split_offset(indices.back());
   if (buffer.layout.alignment % loop.lanes.count != 0 || base != Expr(loop.range.var) ||
-      2 * loop.lanes.count * info(buffer.symbol.type()).bytes > slack_bytes ||
+      bytes < 4 || 2 * loop.lanes.count * bytes > slack_bytes ||
       (writes && offset % loop.lanes.count != 0)) {
     return because(" is not aligned");
   }
   return std::nullopt;
 }
 
-}  // namespace
-
-SymbolSet varying_symbols(const For& loop) {
-  SymbolSet varying{loop.range.var};
-  for (const Stmt& stmt : loop.body) {
-    const auto* let = stmt.as<Let>();
-    if (let != nullptr && mentions(let->value, varying)) varying.insert(let->var);
+Obstacle statement_obstacle(const Stmt& stmt, bool masked, const Variation& variation) {
+  if (stmt.as<Let>() != nullptr || stmt.as<Store>() != nullptr) return std::nullopt;
+  if (const auto* hint = stmt.as<Prefetch>()) {
+    const auto is_even = [&](const Expr& index) { return variation.slope(index).has_value(); };
+    return std::ranges::all_of(hint->indices, is_even) ? Obstacle() : "a prefetch differs by lane";
   }
-  return varying;
+  if (masked) return "it is masked, and holds more than lets and stores";
+  if (const auto* alloc = stmt.as<Alloc>()) {
+    return alloc->buffer.shape.empty() ? Obstacle() : "it allocates an array";
+  }
+  if (const auto* loop = stmt.as<For>()) {
+    const bool in_order = loop->kind == LoopKind::serial || loop->kind == LoopKind::unrolled ||
+                          loop->kind == LoopKind::parallel;
+    return in_order ? Obstacle() : "it holds a loop that is already scheduled";
+  }
+  if (stmt.as<If>() != nullptr || stmt.as<While>() != nullptr || stmt.as<Check>() != nullptr ||
+      stmt.as<Block>() != nullptr) {
+    return std::nullopt;
+  }
+  return "it holds a statement on whole buffers, or one that must stay in order";
 }
 
-std::optional<std::string> vector_obstacle(const For& loop,
-                                           const std::unordered_map<Symbol, Buffer>& buffers) {
-  const int lanes = loop.lanes.count;
-  if (lanes < 2 || lanes > 16 || !std::has_single_bit(unsigned(lanes))) {
+}  // namespace
+
+Obstacle vector_obstacle(const For& loop, const std::unordered_map<Symbol, Buffer>& buffers) {
+  const Lanes& lanes = loop.lanes;
+  if (lanes.count < 2 || lanes.count > 16 || !std::has_single_bit(unsigned(lanes.count))) {
     return "it needs 2, 4, 8 or 16 lanes";
   }
   if (loop.step != 1) return "its step is not 1";
-  if (loop.lanes.shuffled && !loop.lanes.masked) return "only a masked loop can shuffle";
-  const SymbolSet varying = varying_symbols(loop);
-  std::optional<std::string> obstacle;
+  if (lanes.shuffled && !lanes.masked) return "only a masked loop can shuffle";
+  if (lanes.predicated && lanes.masked) return "a masked loop cannot be predicated";
+  const Variation variation(loop);
+  Obstacle obstacle;
   const auto access = [&](const Symbol& buffer, const std::vector<Expr>& indices, bool writes) {
-    if (!obstacle) obstacle = access_obstacle(loop, varying, buffers.at(buffer), indices, writes);
+    if (obstacle || variation.is_local(buffer)) return;
+    obstacle = access_obstacle(loop, variation, buffers.at(buffer), indices, writes);
   };
-  for (const Stmt& stmt : loop.body) {
-    if (const auto* store = stmt.as<Store>()) {
-      access(store->buffer, store->indices, true);
-    } else if (const auto* hint = stmt.as<Prefetch>()) {
-      SymbolSet lets = varying;
-      lets.erase(loop.range.var);
-      if (mentions(load(hint->buffer, hint->indices), lets)) return "a prefetch differs by lane";
-    } else if (stmt.as<Let>() == nullptr) {
-      return "it holds more than lets and stores";
-    }
+  for_each_stmt(loop.body, [&](const Stmt& stmt) {
+    if (!obstacle) obstacle = statement_obstacle(stmt, lanes.masked, variation);
+    if (const auto* store = stmt.as<Store>()) access(store->buffer, store->indices, true);
     for_each_node(expressions(stmt), [&](const Expr& node) {
       if (const auto* read = node.as<Load>()) access(read->buffer, read->indices, false);
       if (node.as<Reduce>() != nullptr) obstacle = "it holds a reduction";
     });
-  }
+  });
   return obstacle;
 }
 

@@ -6,14 +6,19 @@
 namespace outboard::transform {
 
 struct VectorUnit {
-  int bytes = 16;
+  int bytes = 16;  ///< At 64, loads and stores are taken to be as cheap under a mask.
   /// Whether shifting two aligned vectors into one beats loading across them.
   bool prefers_shuffles = false;
 };
 
-/// Runs an innermost parallel loop in vectors. Over aligned buffers it becomes one masked loop;
-/// otherwise a scalar copy takes the iterations left over. No bit of a result changes.
-/// Takes and returns the loop stage.
+/// Runs a parallel loop in vectors, with any branches, checks and serial loops inside it. Over
+/// aligned buffers it becomes one masked loop; otherwise one predicated loop, or a scalar copy
+/// takes the iterations left over. No bit of a result changes, but by `ir::has_vector_maths`. Takes
+/// and returns the loop stage.
 Outcome<ir::Program> vectorize(const ir::Program& program, const ir::Symbol& loop, VectorUnit unit);
+
+/// Roughly how many times faster `vectorize` would make a loop, caches aside, or 0 if vectors
+/// cannot hold its body. It does not test that the loop is parallel.
+double vector_gain(const ir::Program& program, const ir::Symbol& loop, VectorUnit unit);
 
 }  // namespace outboard::transform

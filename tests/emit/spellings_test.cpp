@@ -1,11 +1,13 @@
 // Every operator, in scalar and in vector code, gives the interpreter's bits on awkward values.
 
+#include <cmath>
 #include <limits>
 #include <utility>
 
 #include "helpers/program.hpp"
 #include "ir/build.hpp"
 #include "ir/ops.hpp"
+#include "ir/vector_loop.hpp"
 
 namespace outboard::emit {
 namespace {
@@ -68,6 +70,11 @@ std::vector<Expr> formulas(const std::array<Expr, 3>& in) {
       result.push_back(op(row.code, {in.begin(), in.begin() + row.arity}));
     }
   }
+  for (const OpInfo& row : op_table()) {
+    if (reals || row.signature != Signature::integer || row.cost == 1) continue;
+    for (const int by : {4, 7}) result.push_back(op(row.code, {a, number(by, a.type())}));
+  }
+  result.insert(result.end(), {equal(tests[0], tests[1]), unequal(tests[0], tests[1])});
   // Each constant is spelled, and spread over the lanes.
   for (const Value& value : awkward_values(a.type())) {
     result.push_back(select(tests[0], constant(value), a));
@@ -80,6 +87,17 @@ void put(State& state, const Symbol& buffer, int offset, const Value& value) {
     state.data<T>(buffer.name())[offset] =
         is_real(value.type) ? static_cast<T>(value.real) : static_cast<T>(value.integer);
   });
+}
+
+/// Vector maths may be 4 ulp from the truth, and scalar maths 2. Zeros and infinities are exact.
+void forgive_last_bits(State& got, const State& expected, const Symbol& buffer) {
+  std::vector<double> values = got.values(buffer.name());
+  const std::vector<double> wanted = expected.values(buffer.name());
+  const double ulp = buffer.type() == Type::f32 ? 0x1p-23 : 0x1p-52;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (std::abs(values[i] - wanted[i]) < 6 * ulp * std::abs(wanted[i])) values[i] = wanted[i];
+  }
+  got.assign(buffer.name(), values);
 }
 
 /// The type, and the bytes in a vector or 0 for scalar code.
@@ -98,7 +116,6 @@ TEST_P(Spellings, MatchTheInterpreter) {
   for (int row = 0; row < rows; ++row) {
     const Symbol i("i", Type::i64);
     Expr value = formulas(inputs(row, i))[row];
-    if (value.type() == Type::boolean) value = cast(value, Type::i32);
     const Symbol target(fmt::format("out{}", row), value.type());
     program.buffers.push_back({target, {cases}});
     For loop{{i, 0, cases}, {Store{target, {i}, value}}};
@@ -122,7 +139,15 @@ TEST_P(Spellings, MatchTheInterpreter) {
       for (int i = 0; i < 3; ++i) put(start, source, (row * 3 + i) * cases + k, operands[i]);
     }
   }
-  EXPECT_TRUE(compiled(program, start).matches(interpreted(program, start)));
+  const State expected = interpreted(program, start);
+  State got = compiled(program, start);
+  for (int row = 0; row < rows && bytes > 0; ++row) {
+    const Store& store = *program.body[row].as<For>()->body[0].as<Store>();
+    const auto* applied = store.value.as<Op>();
+    if (applied != nullptr && has_vector_maths(applied->code))
+      forgive_last_bits(got, expected, store.buffer);
+  }
+  EXPECT_TRUE(got.matches(expected));
 }
 
 std::vector<std::tuple<Type, int>> trials() {

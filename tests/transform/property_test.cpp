@@ -89,11 +89,12 @@ class Trial {
 
   void compile() {
     const runtime::Kernel kernel = kernel_for(program_);
+    const bool uses_vector_maths = c_text(program_).find("_ZGV") != std::string::npos;
     for (const int threads : {1, 2, 5}) {
       history_ += fmt::format("compiled, on {} threads\n", threads);
       State state = start_;
       kernel.run(state.arguments(), host_, threads);
-      demand(state.matches(expected_));
+      demand(state.matches(expected_, uses_vector_maths ? rounding : 0));
     }
   }
 

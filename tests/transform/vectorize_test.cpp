@@ -35,16 +35,39 @@ TEST(Vectorize, MasksAlignedBuffersAndPeelsOthers) {
   }
 }
 
-TEST(Vectorize, NeedsIndependentContiguousAccesses) {
+TEST(Vectorize, PredicatesWhereThatIsCheapOrRoundingNeedsIt) {
+  const std::tuple<const char*, int, const char*> cases[]{
+      {"plain[x] = plain[x] * plain[0 * x + x]", 64, "for x in 1..n vector 8 predicated {"},
+      {"plain[x] = sin(plain[x])", 32, "for x in 1..n vector 4 predicated {"},
+      {"a[x] = b[40 - x]", 64, "for x in 1..x_split vector 16 {"},
+      {"a[x] = b[floor_div(x, 2)]", 64, "for x in 1..x_split vector 8 {"},
+  };
+  for (const auto& [body, bytes, head] : cases) {
+    const Program before = program_of(body);
+    EXPECT_THAT(print(*vectorize(before, named(before, "x"), {bytes})), HasSubstr(head));
+  }
+}
+
+TEST(Vectorize, NeedsIndependentIterationsThatLanesCanHold) {
   const std::pair<const char*, const char*> cases[]{
       {"a[x] = a[x - 1]", "conflicts with the read of a[x - 1]"},
-      {"a[x] = b[2 * x]", "loop x cannot run in vectors: b[2 * x] is not contiguous"},
-      {"for y in 0..2 { a[x] = b[y] }", "more than lets and stores"},
+      {"alloc t: f32[2] t[0] = a[x]", "loop x cannot run in vectors: it allocates an array"},
   };
   for (const auto& [body, reason] : cases) {
     const Program program = program_of(body);
     EXPECT_THAT(refusal_of(vectorize(program, named(program, "x"), {})), HasSubstr(reason));
   }
+}
+
+TEST(Vectorize, GainsLittleFromGathersAndNothingFromWhatItRefuses) {
+  const auto gain = [](const char* body) {
+    const Program program = program_of(body);
+    return vector_gain(program, named(program, "x"), {64});
+  };
+  EXPECT_GT(gain("a[x] = b[x] * b[x + 1]"), 10);
+  EXPECT_GT(gain("plain[x] = exp(cast(f64, b[floor_div(x, 2)]))"), 3);
+  EXPECT_LT(gain("a[3 * x] = b[5 * x]"), 1.2);
+  EXPECT_EQ(gain("alloc t: f32[2] t[0] = a[x]"), 0);
 }
 
 }  // namespace

@@ -24,6 +24,8 @@ void keep_openmp_loaded(void* handle) {
 void* load_file(const std::string& path) {
   // A fork in the middle of loading would leave the child's loader inconsistent.
   const auto lock = lock_tables();
+  // Kernels refer to its functions weakly, and do without those that are missing.
+  [[maybe_unused]] static void* const vector_maths = dlopen("libmvec.so.1", RTLD_NOW | RTLD_GLOBAL);
   void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle != nullptr) keep_openmp_loaded(handle);
   return handle;

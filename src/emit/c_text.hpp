@@ -1,0 +1,48 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <string_view>
+
+// Small pieces of C.
+
+namespace outboard::emit {
+
+inline std::string string_literal(std::string_view text) {
+  std::string result = "\"";
+  for (const char c : text) {
+    const bool plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
+    result += plain ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
+  }
+  return result + '"';
+}
+
+inline std::string replaced(std::string_view pattern, std::string_view mark,
+                            std::string_view with) {
+  std::string text(pattern);
+  for (auto at = text.find(mark); at != std::string::npos; at = text.find(mark, at + with.size())) {
+    text.replace(at, mark.size(), with);
+  }
+  return text;
+}
+
+/// Builds a chain of `#if` from the alternatives that apply, ending in code that always works.
+class Alternatives {
+ public:
+  void add(std::string_view condition, std::string_view code) {
+    text_ += fmt::format("#{} {}\n  {}\n", text_.empty() ? "if" : "elif", condition, code);
+  }
+  void add(std::string_view macro, std::string_view builtin, std::string_view code) {
+    add(fmt::format("defined({}) && __has_builtin({})", macro, builtin), code);
+  }
+  [[nodiscard]] std::string otherwise(std::string_view code) const {
+    return text_.empty() ? fmt::format("  {}", code)
+                         : fmt::format("{}#else\n  {}\n#endif", text_, code);
+  }
+
+ private:
+  std::string text_;
+};
+
+}  // namespace outboard::emit
