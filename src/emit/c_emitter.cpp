@@ -1,6 +1,7 @@
 #include "emit/c_emitter.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "emit/abi.hpp"
 #include "emit/c_expressions.hpp"
@@ -37,6 +38,7 @@ class Emitter {
       const Symbol& buffer = program.buffers[i].symbol;
       out_.line("{} *const {} = buffers[{}];", info(buffer.type()).c_name, file_.names(buffer), i);
     }
+    out_.line("int64_t fuel = {};", full_fuel);
     with_denormals_flushed([&] {
       begin_strand(program.body);
       nested("", program.body);
@@ -46,7 +48,9 @@ class Emitter {
     out_.close();
   }
 
-  [[nodiscard]] std::string text() const { return file_.library.text() + "\n" + out_.str(); }
+  [[nodiscard]] std::string text() const {
+    return file_.library.text() + "\n" + functions_ + out_.str();
+  }
 
  private:
   /// The code that one thread runs: the whole function, or its part of a loop on threads. It has
@@ -56,6 +60,18 @@ class Emitter {
     std::string overtaken{};  ///< True once an earlier iteration has failed.
     int slots = 0;
     bool polls = true;
+  };
+
+  /// A function, and the call of it.
+  struct Outlined {
+    std::string name;
+    std::string parameters{};
+    std::string arguments{};
+
+    void add(const std::string& parameter, const std::string& argument) {
+      parameters += ", " + parameter;
+      arguments += ", " + argument;
+    }
   };
 
   std::string spell(const Expr& expr) { return spell_scalar(file_, expr); }
@@ -100,7 +116,6 @@ class Emitter {
     });
     strand_ = {file_.names.fresh("failed")};
     out_.line("int status = 0;");
-    out_.line("int64_t fuel = {};", full_fuel);
     if (slots > 0) out_.line("void *held[{}] = {{0}};", slots);
   }
 
@@ -302,69 +317,112 @@ class Emitter {
     }
   }
 
-  /// `write` gives each thread's code, a new strand, which notes any failure in `team`.
-  template <class Write>
-  void parallel_region(const std::string& count, const Body& statements, const Write& write) {
-    file_.library.need_threads();
-    const Strand outer = strand_;
-    out_.line("ob_team team = {{__INT64_MAX__}};");
-    in_callers_mode([&] {
-      out_.line("#pragma omp parallel num_threads(runtime->threads) if({} > 1)", count);
-      out_.open();
-      with_denormals_flushed([&] {
-        begin_strand(statements);
-        write();
-      });
-      out_.close();
-    });
-    strand_ = outer;
-    out_.line("fuel = 0;");
-    out_.line("if ((status = team.failure)) goto {};", strand_.failed);
+  void parallel_region(const std::string& condition) {
+    out_.line("#pragma omp parallel num_threads(runtime->threads) if({})", condition);
   }
 
-  /// The iterations of the nest are numbered in order, and each thread claims runs of them.
+  /// The nest becomes a function, which the calling thread runs alone if there is nothing to share.
   void write_threaded(const std::vector<For>& nest) {
+    file_.library.need_threads();
     out_.open();
-    std::vector<Bounds> ranges;
+    Outlined part{file_.names.fresh("part_of_" + nest[0].range.var.name())};
     std::vector<std::string> lengths;
     for (const For& loop : nest) {
-      const Bounds& range = ranges.emplace_back(bounds(file_, loop.range));
+      const Bounds range = bounds(file_, loop.range);
       out_.line("const int64_t {0} = {1} < {2} ? ({2} - {1} - 1) / {3} + 1 : 0;",
                 lengths.emplace_back(file_.names.fresh("length")), range.begin, range.end,
                 loop.step);
+      part.add(fmt::format("int64_t begin{}", lengths.size() - 1), range.begin);
+      part.add(fmt::format("int64_t length{}", lengths.size() - 1), lengths.back());
     }
-    const std::string count = join(lengths, " * ");
-    const Body& statements = nest.back().body;
-    if (is_uneven(nest)) {
+    outline(nest, part);
+    out_.line("ob_team team = {{__INT64_MAX__}};");
+    out_.line("if ({} <= 1 || runtime->threads == 1) {{", join(lengths, " * "));
+    in_callers_mode([&] {
+      out_.line("fuel = {}(runtime, &team, 0, 1, 0, fuel{});", part.name, part.arguments);
+    });
+    out_.line("}} else {{");
+    const bool balances = is_uneven(nest);
+    if (balances) {
       out_.line("ob_progress shares[runtime->threads];");
       out_.line("ob_progress *const taken = __builtin_memset(shares, 0, sizeof shares);");
-    } else {
-      out_.line("ob_progress *const taken = 0;");
     }
-    parallel_region(count, statements, [&] {
-      strand_.overtaken = "ob_overtaken(&team, number)";
-      out_.line("for (ob_claim claim = {{0}}; ob_claim_next(&claim, {}, taken);) {{", count);
+    in_callers_mode([&] {
+      parallel_region("1");
+      out_.line("{}(runtime, &team, omp_get_thread_num(), omp_get_num_threads(), {}, {}{});",
+                part.name, balances ? "taken" : "0", full_fuel, part.arguments);
+    });
+    out_.line("fuel = 0;");
+    out_.close();
+    out_.line("if ((status = team.failure)) goto {};", strand_.failed);
+    out_.close();
+  }
+
+  /// The iterations of the nest are numbered in order, and each thread claims runs of them.
+  void outline(const std::vector<For>& nest, Outlined& part) {
+    const Body& statements = nest.back().body;
+    SourceText caller = std::exchange(out_, {});
+    const Strand outer = strand_;
+    const std::string locals = capture(nest, part);
+    out_.line(
+        "OB_OUTLINE int64_t {}(const ob_runtime *runtime, ob_team *team, int thread, int threads, "
+        "ob_progress *taken, int64_t fuel{}) {{",
+        part.name, part.parameters);
+    if (!locals.empty()) out_.line("{}", locals);
+    with_denormals_flushed([&] {
+      begin_strand(statements);
+      strand_.overtaken = "ob_overtaken(team, number)";
+      std::string count = "length0";
+      for (std::size_t i = 1; i < nest.size(); ++i) count += fmt::format(" * length{}", i);
+      out_.line(
+          "for (ob_claim claim = {{0}}; ob_claim_next(&claim, {}, thread, threads, taken);) {{",
+          count);
       out_.line("for (int64_t number = claim.first, end = claim.end; number < end; ++number) {{");
       out_.line("if ({}) break;", strand_.overtaken);
       std::string place = "number";
-      for (std::size_t i = nest.size(); i-- > 0; place += " / " + lengths[i]) {
-        out_.line("const int64_t {} = {} + {}{} * {};", ranges[i].var, ranges[i].begin, place,
-                  i > 0 ? " % " + lengths[i] : "", nest[i].step);
+      for (std::size_t i = nest.size(); i-- > 0; place += fmt::format(" / length{}", i)) {
+        out_.line("const int64_t {} = begin{} + {}{} * {};", file_.names(nest[i].range.var), i,
+                  place, i > 0 ? fmt::format(" % length{}", i) : "", nest[i].step);
       }
       nested("", statements);
       poll();
       out_.line("continue;");
       land_failures();
-      out_.line("ob_abandon(&team, number, status);");
+      out_.line("ob_abandon(team, number, status);");
       out_.close();
       out_.close();
-      if (holds<While>(statements)) in_callers_mode([&] { out_.line("ob_join(runtime, &team);"); });
     });
+    if (holds<While>(statements)) out_.line("ob_join(runtime, team, thread, threads);");
+    out_.line("return fuel;");
     out_.close();
+    functions_ += std::exchange(out_, std::move(caller)).str();
+    strand_ = outer;
+  }
+
+  /// Passes what the nest uses under the same names. A local that it only reads goes by value, so
+  /// that the caller may keep it in a register; the text returned declares those.
+  std::string capture(const std::vector<For>& nest, Outlined& part) {
+    const Captures used = captures(nest, file_.buffers);
+    std::string locals;
+    for (const Symbol& symbol : used.symbols) {
+      const std::string name = file_.names(symbol);
+      const std::string_view type = info(symbol.type()).c_name;
+      const auto buffer = file_.buffers.find(symbol);
+      if (buffer == file_.buffers.end()) {
+        part.add(fmt::format("{} {}", type, name), name);
+      } else if (!buffer->second.shape.empty() || used.stored.contains(symbol)) {
+        part.add(fmt::format("{} *{}", type, name), name);
+      } else {
+        part.add(fmt::format("{} {}value", type, name), name + "[0]");
+        locals += fmt::format("const {0} {1}[1] = {{{1}value}}; ", type, name);
+      }
+    }
+    return locals;
   }
 
   /// Threads claim iterations in order, so whatever one awaits has been started by another.
   void write_pipelined(const For& loop, const Bounds& range) {
+    file_.library.need_threads();
     pipeline_ = range;
     const std::string count = fmt::format("{} - {}", range.end, range.begin);
     const int slot = strand_.slots++;
@@ -374,23 +432,37 @@ class Emitter {
         "ob_progress *const progress = __builtin_memset(held[{}], 0, ({}) * sizeof *progress);",
         slot, count);
     out_.line("int64_t next = {};", range.begin);
-    parallel_region(count, loop.body, [&] {
-      strand_.polls = false;
-      out_.line("while (!ob_overtaken(&team, __INT64_MAX__)) {{");
-      out_.line("const int64_t {} = __atomic_fetch_add(&next, 1, __ATOMIC_RELAXED);", range.var);
-      out_.line("if ({} >= {}) break;", range.var, range.end);
-      nested("", loop.body);
-      ask("poll");
-      land_failures();
-      out_.line("if (status) ob_abandon(&team, {}, status);", range.var);
-      out_.line("ob_signal(&progress[{} - {}], __INT64_MAX__);", range.var, range.begin);
+    out_.line("ob_team team = {{__INT64_MAX__}};");
+    const Strand outer = strand_;
+    in_callers_mode([&] {
+      parallel_region(count + " > 1");
+      out_.open();
+      with_denormals_flushed([&] { write_tasks(loop, range); });
       out_.close();
     });
+    strand_ = outer;
+    out_.line("if ((status = team.failure)) goto {};", strand_.failed);
     release(slot);
     out_.close();
   }
 
+  void write_tasks(const For& loop, const Bounds& range) {
+    out_.line("int64_t fuel = 0;");
+    begin_strand(loop.body);
+    strand_.polls = false;
+    out_.line("while (!ob_overtaken(&team, __INT64_MAX__)) {{");
+    out_.line("const int64_t {} = __atomic_fetch_add(&next, 1, __ATOMIC_RELAXED);", range.var);
+    out_.line("if ({} >= {}) break;", range.var, range.end);
+    nested("", loop.body);
+    ask("poll");
+    land_failures();
+    out_.line("if (status) ob_abandon(&team, {}, status);", range.var);
+    out_.line("ob_signal(&progress[{} - {}], __INT64_MAX__);", range.var, range.begin);
+    out_.close();
+  }
+
   CFile file_;
+  std::string functions_;  ///< Those of the threaded loops.
   SourceText& out_ = file_.out;
   std::unordered_map<Symbol, std::int64_t> on_stack_;
   bool flushes_;

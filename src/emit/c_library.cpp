@@ -73,11 +73,10 @@ OB_OUTLINE void ob_abandon(ob_team *team, int64_t number, int failure) {
   __atomic_clear(&team->busy, __ATOMIC_RELEASE);
 }
 typedef struct { int64_t first, end; int visited; } ob_claim;
-OB_OUTLINE int ob_claim_next(ob_claim *claim, int64_t count,
-                                                   ob_progress *taken) {
-  const int threads = omp_get_num_threads();
+OB_OUTLINE int ob_claim_share(ob_claim *claim, int64_t count, int thread, int threads,
+                              ob_progress *taken) {
   for (; claim->visited < (taken ? threads : 1); ++claim->visited) {
-    const int owner = (omp_get_thread_num() + claim->visited) % threads;
+    const int owner = (thread + claim->visited) % threads;
     const int64_t extra = count % threads, share = count / threads + (owner < extra);
     const int64_t first = count / threads * owner + (owner < extra ? owner : extra);
     const int64_t run = taken ? share / 32 + 1 : share;
@@ -90,10 +89,16 @@ OB_OUTLINE int ob_claim_next(ob_claim *claim, int64_t count,
   }
   return 0;
 }
-OB_OUTLINE void ob_join(const ob_runtime *runtime, ob_team *team) {
+OB_INLINE int ob_claim_next(ob_claim *claim, int64_t count, int thread, int threads,
+                            ob_progress *taken) {
+  if (threads > 1) return ob_claim_share(claim, count, thread, threads, taken);
+  claim->end = count;
+  return !claim->visited++;
+}
+OB_OUTLINE void ob_join(const ob_runtime *runtime, ob_team *team, int thread, int threads) {
+  if (threads == 1) return;
   __atomic_add_fetch(&team->finished, 1, __ATOMIC_RELAXED);
-  while (omp_get_thread_num() == 0 &&
-         __atomic_load_n(&team->finished, __ATOMIC_RELAXED) < omp_get_num_threads() &&
+  while (thread == 0 && __atomic_load_n(&team->finished, __ATOMIC_RELAXED) < threads &&
          !runtime->poll(runtime->context)) sched_yield();
 }
 )";

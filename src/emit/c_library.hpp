@@ -80,10 +80,10 @@ class CLibrary {
   /// - `ob_signal(progress, stage)` and `ob_await(progress, stage)`;
   /// - `ob_abandon(team, number, failure)` keeps the failure of the lowest iteration, and
   ///   `ob_overtaken(team, number)` tells whether a lower one has failed;
-  /// - `ob_claim_next(claim, count, taken)` gives a thread its own even share of the iterations.
-  ///   With a zeroed counter in `taken` for each thread, it gives that in short runs, and then what
-  ///   is left of the others' shares, so that even loops keep their data in each core's cache;
-  /// - `ob_join(runtime, team)` has the calling thread poll until the others have finished.
+  /// - `ob_claim_next(claim, count, thread, threads, taken)` gives a thread its own share of the
+  ///   iterations, the same each time. With a zeroed counter in `taken` for each thread, it gives
+  ///   that in short runs, and then what is left of the others' shares;
+  /// - `ob_join(runtime, team, thread, threads)` has the first thread poll until all have finished.
   void need_threads();
 
   [[nodiscard]] const std::string& text() const { return text_; }

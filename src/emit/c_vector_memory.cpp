@@ -165,21 +165,22 @@ std::string CLibrary::gather(CType vector) {
   const std::string name = type(vector);
   const CType offsets{Type::i64, vector.lanes};
   const int bytes = info(vector.element).bytes;
-  Alternatives code_for;
+  // The instruction is slower than a load for each lane, but faster than a branch for each.
+  Alternatives partial;
   if (bytes >= 4 && vector.lanes == 8) {
     const std::string passed = builtin_type(vector);
-    code_for.add(
+    partial.add(
         "defined(OB_BITS)",
         fmt::format("return ({})__builtin_ia32_gatherdiv{}(({}){{0}}, p, ({})at, bits, {});", name,
                     bytes == 4 ? "16si" : "8di", passed, builtin_type(offsets), bytes));
   }
-  const std::string portable =
+  const std::string code =
       usually(vector, fmt::format("return ({}){{{}}};", name, every_lane(vector, "p[at[#]]", ", ")),
-              load_set_lanes(vector, name, "p[at[#]]"));
+              "\n" + partial.otherwise(load_set_lanes(vector, name, "p[at[#]]")) + "\n ");
   return function(
       "ob_gather_" + vector.str(), name,
       fmt::format("const {} *p, {} at, unsigned bits", type(vector.scalar()), type(offsets)),
-      code_for.otherwise(portable));
+      "  " + code);
 }
 
 std::string CLibrary::scatter(CType vector) {

@@ -96,7 +96,10 @@ class Survey {
   static bool goes_by_lane(const Op& applied) {
     const OpInfo& row = info(applied.code);
     const bool divides = row.code == OpCode::floor_div || row.code == OpCode::floor_mod;
-    return row.cost >= 10 && !(divides && applied.operands[1].as_integer() > 0);
+    const std::int64_t by = divides ? applied.operands[1].as_integer().value_or(0) : 0;
+    // Dividing by a constant takes the high half of a product, which 64-bit lanes lack.
+    const bool is_wide = info(applied.operands[0].type()).bytes == 8;
+    return row.cost >= 10 && (by <= 0 || (is_wide && (by & (by - 1)) != 0));
   }
 
   void access(const Symbol& buffer, const std::vector<Expr>& indices, Visit& visit) {
@@ -112,7 +115,7 @@ class Survey {
     if (stride == Expr(-1) || stride == Expr(2)) return add(visit, 1, 2);
     if (stride) return add(visit, 1, 0, 1.5);
     for (const Expr& index : indices) value(index, visit);
-    add(visit, 1, 2, 2);
+    add(visit, 1, 2, 4);
   }
 
   Variation variation_;

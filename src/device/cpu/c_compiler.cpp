@@ -28,6 +28,7 @@ constexpr auto flags = std::to_array<std::string_view>({
     "-std=gnu11",
     "-O1",                        // The IR has done what -O2 would add, which takes a third longer.
     "-fexpensive-optimizations",  // Without it GCC leaves out vzeroupper, which slows the caller.
+    "-fcaller-saves",             // Without it a loop that may poll keeps its reals in memory.
     native_flag,
     "-fopenmp",
     "-ffp-contract=off",  // Multiply-adds are formed in the IR, so that all loops round alike.

@@ -1,9 +1,11 @@
 #include "device/cpu/module.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <sys/mman.h>
 
 #include <atomic>
+#include <span>
 
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -21,13 +23,35 @@ void keep_openmp_loaded(void* handle) {
   if (runtime != nullptr) dlclose(runtime);
 }
 
+/// A masked load that wants none of its lanes never faults their page in, and is then many times
+/// slower. The C compiler makes such loads of a kernel's constants.
+void touch_constants(void* handle) {
+  const link_map* library = nullptr;
+  Dl_info loaded{};
+  if (dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&library)) != 0 ||
+      dladdr(library->l_ld, &loaded) == 0)
+    return;
+  const auto* base = static_cast<const char*>(loaded.dli_fbase);
+  const auto* header = static_cast<const ElfW(Ehdr)*>(loaded.dli_fbase);
+  for (const auto& segment :
+       std::span(reinterpret_cast<const ElfW(Phdr)*>(base + header->e_phoff), header->e_phnum)) {
+    if (segment.p_type != PT_LOAD || segment.p_flags != PF_R) continue;
+    for (std::size_t at = 0; at < segment.p_memsz; at += 1024) {
+      [[maybe_unused]] const char byte =
+          static_cast<const volatile char*>(base)[segment.p_vaddr + at];
+    }
+  }
+}
+
 void* load_file(const std::string& path) {
   // A fork in the middle of loading would leave the child's loader inconsistent.
   const auto lock = lock_tables();
   // Kernels refer to its functions weakly, and do without those that are missing.
   [[maybe_unused]] static void* const vector_maths = dlopen("libmvec.so.1", RTLD_NOW | RTLD_GLOBAL);
   void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle != nullptr) keep_openmp_loaded(handle);
+  if (handle == nullptr) return nullptr;
+  keep_openmp_loaded(handle);
+  touch_constants(handle);
   return handle;
 }
 
