@@ -36,17 +36,21 @@ class VectorLoop {
   }
 
   void write_unaligned(const Bounds& range) {
-    out_.open();
-    std::string bits;
-    if (loop_.lanes.predicated) {
-      out_.line("const int last_bits = {} >> (({} - {}) & {});", all_, range.begin, range.end,
-                lanes_ - 1);
-      bits = fmt::format("{} > {} - {} ? last_bits : {}", range.var, range.end, lanes_, all_);
+    if (!loop_.lanes.predicated) return write_vectors(range, "");
+    const std::string left = file_.names.fresh("left");
+    out_.line("if ({} < {}) {{", range.begin, range.end);
+    out_.line("const int {} = ({} - {}) & {};", left, range.end, range.begin, lanes_ - 1);
+    const std::string whole_end = fmt::format("{} - {}", range.end, left);
+    const std::string last_bits = fmt::format("(1 << {}) - 1", left);
+    if (is_bound_by_arithmetic()) {
+      write_vectors(range, fmt::format("{} < {} ? {} : {}", range.var, whole_end, all_, last_bits));
+    } else {
+      write_vectors({range.var, range.begin, whole_end}, "");
+      out_.line("if ({}) {{", left);
+      out_.line("const int64_t {} = {};", range.var, whole_end);
+      one_vector(last_bits);
+      out_.close();
     }
-    out_.line("{} {{", range.head(lanes_));
-    one_vector(bits);
-    if (may_run_long(loop_)) surroundings_.poll();
-    out_.close();
     out_.close();
   }
 
@@ -65,6 +69,25 @@ class VectorLoop {
     std::string mask;
     std::string end;  ///< A label, for when a check has stopped them all.
   };
+
+  /// Masks slow a stream from memory by half, so only such loops are spared a copy without them.
+  [[nodiscard]] bool is_bound_by_arithmetic() const {
+    bool found = holds<While>(loop_.body);
+    for_each_stmt(loop_.body, [&](const Stmt& stmt) {
+      for_each_node(expressions(stmt), [&](const Expr& node) {
+        const auto* applied = node.as<Op>();
+        found |= applied != nullptr && has_vector_maths(applied->code) && varies(node);
+      });
+    });
+    return found;
+  }
+
+  void write_vectors(const Bounds& range, const std::string& bits) {
+    out_.line("{} {{", range.head(lanes_));
+    one_vector(bits);
+    if (may_run_long(loop_)) surroundings_.poll();
+    out_.close();
+  }
 
   /// `bits` gives the lanes that run, if not all do.
   void one_vector(const std::string& bits) {

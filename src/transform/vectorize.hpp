@@ -6,7 +6,7 @@
 namespace outboard::transform {
 
 struct VectorUnit {
-  int bytes = 16;  ///< At 64, loads and stores are taken to be as cheap under a mask.
+  int bytes = 16;  ///< At 64, the CPU is taken to have masked loads and stores.
   /// Whether shifting two aligned vectors into one beats loading across them.
   bool prefers_shuffles = false;
 };

@@ -89,6 +89,20 @@ TEST(Services, TheHostCanStopEveryKindOfLongLoop) {
   }
 }
 
+TEST(Services, ThreadsSeeWhatIsDeclaredAroundThem) {
+  const ir::Program program = well_formed(R"(program loop ieee scalar n: i64 scalar gap: i64
+    buffer a: f64[n, 5] strides(gap, 1) do {
+      alloc factor: f64[] factor[] = a[0, 0] alloc last: f64[] alloc row: f64[5] fill row, f64(2)
+      let twice = factor[] + factor[]
+      for i in 0..n threaded {
+        alloc own: f64[] own[] = twice * cast(f64, i)
+        for j in 1..5 threaded { a[i, j] = a[i, j] * factor[] + row[j] + own[] }
+        if i == n - 1 { last[] = a[i, 4] }
+      }
+      a[0, 0] = last[] })");
+  for (const double n : {1, 2, 9}) EXPECT_TRUE(compiles_faithfully(program, {n, 7}));
+}
+
 TEST(Services, SmallAllocationsOfConstantSizeNeedNoRuntime) {
   const ir::Program program = well_formed(R"(program loop ieee buffer a: f64[8] do {
     for t in 0..8 threaded { alloc b: f64[4, 8] fill b, a[t] a[t] add= b[3, t] } })");
