@@ -113,7 +113,7 @@ ir::Expr kept_inside(const ir::Expr& value, const Intervals& bounds, const Param
         fail(Error::Kind::index, where, "{}: its index along {} overflows 64 bits.", field->title(),
              name_of(axis));
       }
-      const ir::Expr size = parameters.size(read->buffer, i);
+      const ir::Expr& size = parameters.size(read->buffer, i);
       if (parameters.grid()->wraps(axis)) {
         indices[i] = wrapped(indices[i], range, size, field->shape[i]);
         continue;

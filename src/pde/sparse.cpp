@@ -33,8 +33,7 @@ Footprint footprint_of(const std::string& title, Interpolation interpolation, st
   return {interpolation, radius};
 }
 
-template <class Options>
-FieldDescription at_points(std::string name, const Grid& grid, const Options& options,
+FieldDescription at_points(std::string name, const Grid& grid, const SparseFunctionOptions& options,
                            const Location& where) {
   const Positions& positions = options.coordinates;
   const std::string title = "field " + in_quotes(name);
@@ -65,8 +64,11 @@ FieldDescription at_points(std::string name, const Grid& grid, const Options& op
           .footprint = footprint_of(title, options.interpolation, options.r, where)};
 }
 
-FieldDescription over_steps(FieldDescription field, const SparseTimeFunctionOptions& options,
-                            const Location& where) {
+FieldDescription over_steps(std::string name, const Grid& grid,
+                            const SparseTimeFunctionOptions& options, const Location& where) {
+  FieldDescription field =
+      at_points(std::move(name), grid,
+                {options.npoint, options.coordinates, options.interpolation, options.r}, where);
   const std::string title = "field " + in_quotes(field.name);
   if (options.nt < 1) {
     fail(Error::Kind::value, where, "{}: nt is {}, but must be at least 1.", title, options.nt);
@@ -98,7 +100,7 @@ SparseTimeFunction::SparseTimeFunction(std::string name, const Grid& grid,
                                        const SparseTimeFunctionOptions& options,
                                        const Location& where)
     : SparseFunction(current_element(std::make_shared<const Field>(
-          over_steps(at_points(std::move(name), grid, options, where), options, where), where))) {}
+          over_steps(std::move(name), grid, options, where), where))) {}
 
 std::int64_t SparseFunction::npoint() const { return shape().back(); }
 std::int64_t SparseTimeFunction::nt() const { return shape().front(); }

@@ -103,7 +103,7 @@ std::optional<double> detail::offset_from(const Expr& index, const Axis& axis) {
 
 Expr detail::offset_index(const Axis& axis, double offset,
                           const std::shared_ptr<const GridData>& grid) {
-  const Expr index = make(Index{axis}, {}, grid);
+  Expr index = make(Index{axis}, {}, grid);
   if (offset == 0) return index;
   return offset > 0 ? index + offset : index - -offset;
 }

@@ -13,11 +13,11 @@ namespace {
 using namespace detail;
 
 template <class Self>
-Self shaped_like(const Components<Self>& model, std::vector<Expr> components) {
+Self shaped_like(const Components<Self>& model, const std::vector<Expr>& components) {
   if constexpr (std::is_same_v<Self, Vector>) {
     return Vector(components);
   } else {
-    return Tensor(model.rows(), model.columns(), std::move(components));
+    return Tensor(model.rows(), model.columns(), components);
   }
 }
 
@@ -59,7 +59,7 @@ Self solve_each(const Self& expression, const Self& target, const Location& wher
     const Expr& formula = expression.components()[solutions.size()];
     solutions.push_back(unknown.number() == 0 ? unknown : solve(formula, unknown, where));
   }
-  return shaped_like(target, std::move(solutions));
+  return shaped_like(target, solutions);
 }
 
 }  // namespace
@@ -79,7 +79,7 @@ template <class Self>
 Self Components<Self>::map(const std::function<Expr(const Expr&)>& change) const {
   std::vector<Expr> changed = components_;
   std::ranges::transform(changed, changed.begin(), change);
-  return shaped_like(*this, std::move(changed));
+  return shaped_like(*this, changed);
 }
 
 template <class Self>
@@ -91,7 +91,7 @@ Self Components<Self>::zip(const Self& other,
   }
   std::vector<Expr> joined = components_;
   std::ranges::transform(joined, other.components(), joined.begin(), join);
-  return shaped_like(*this, std::move(joined));
+  return shaped_like(*this, joined);
 }
 
 template <class Self>

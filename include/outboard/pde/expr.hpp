@@ -55,6 +55,11 @@ class Differentiable {
   // clang-format on
 
  private:
+  friend Self;
+  template <class>
+  friend class Components;
+  Differentiable() = default;
+
   Self named(std::string_view name, const Location& where) const {
     return static_cast<const Self&>(*this).derivative(name, where);
   }
