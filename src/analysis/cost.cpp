@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/effects.hpp"
+#include "ir/build.hpp"
 #include "ir/ops.hpp"
 
 namespace outboard::analysis {
@@ -25,6 +26,32 @@ std::int64_t statement_cost(const Body& body) {
   std::int64_t cost = std::ssize(effects(body).accesses);
   for_each_stmt(body, [&](const Stmt& stmt) { cost += arithmetic_cost(expressions(stmt)); });
   return cost;
+}
+
+Expr work(const Body& body) {
+  // For a loop whose length is not known beforehand, and for a call.
+  constexpr std::int64_t some_iterations = 16;
+  constexpr std::int64_t a_call = 1 << 12;
+  const SymbolSet locals = declared_in(body);
+  Substitution middles;
+  const std::function<Expr(const Body&)> work_of = [&](const Body& statements) {
+    Expr total = 0;
+    for (const Stmt& stmt : statements) {
+      Expr times = stmt.as<While>() != nullptr ? some_iterations : 1;
+      if (const auto* loop = stmt.as<For>()) {
+        const Expr begin = substitute(loop->range.begin, middles);
+        const Expr length = substitute(loop->range.end, middles) - begin;
+        const bool is_known = !length.node().reads_memory && !mentions(length, locals);
+        times = is_known ? max(length, 1) : some_iterations;
+        if (is_known) middles.emplace(loop->range.var, begin + floor_div(length, 2));
+      }
+      for (const Body* inner : bodies(stmt)) total = total + times * work_of(*inner);
+      if (bodies(stmt).empty())
+        total = total + (stmt.as<Call>() != nullptr ? a_call : statement_cost({stmt}));
+    }
+    return total.node().tree_size < 200 ? total : Expr(a_call << 8);
+  };
+  return work_of(body) + 1;
 }
 
 std::int64_t bytes_per_point(const Program& program, const Body& body, std::size_t axes) {

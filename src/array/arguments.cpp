@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 #include <ranges>
 
 #include "array/trace.hpp"
@@ -89,7 +90,7 @@ class Declarer {
     Value value = shaped(kind);
     Expr index = is_complex(kind.dtype) ? Expr(part_variable()) : 0;
     for (size_t axis = 0; axis < kind.axes; ++axis) {
-      if (!has(kind.single, axis)) index = index + scalar("stride") * axis_variable(axis);
+      if (kind.lengths[axis] != 1) index = index + scalar("stride") * axis_variable(axis);
     }
     index = index + scalar("offset");
     if (!storage) storage = storage_for({Symbol("a", type_of(kind.dtype)), {scalar("span")}});
@@ -106,7 +107,8 @@ class Declarer {
   Value shaped(const Kind& kind) {
     Value value{.dtype = kind.dtype, .writable = kind.writable};
     for (size_t axis = 0; axis < kind.axes; ++axis)
-      value.shape.push_back(has(kind.single, axis) ? 1 : scalar("n", true));
+      value.shape.push_back(kind.lengths[axis] > 0 ? Expr(int{kind.lengths[axis]})
+                                                   : scalar("n", true));
     return value;
   }
 
@@ -130,9 +132,13 @@ Kind::Kind(const Argument& argument)
   if (shape.size() > most_axes)
     fail(Error::Kind::value, {}, "an array has at most {} axes.", most_axes);
   axes = static_cast<std::uint8_t>(shape.size());
-  const bool is_empty = std::ranges::count(shape, 0) > 0;
+  const int64_t count = std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+  const bool is_empty = count == 0;
+  constexpr int64_t most_components = 4;
+  const bool is_large = count >= 1024;
   for (std::uint8_t axis = 0; axis < axes; ++axis) {
-    if (shape[axis] == 1) single |= 1U << axis;
+    if (shape[axis] <= (is_large ? most_components : 1))
+      lengths[axis] = static_cast<std::uint8_t>(shape[axis]);
     if (shape[axis] == 1) continue;
     if (steps[axis] == 0 && !is_empty) {
       overlaps_itself = true;
@@ -212,15 +218,15 @@ void bind_arguments(std::span<const Argument> arguments, std::span<const Kind> k
       continue;
     }
     if (sharing[i].first != i && !sharing[i].is_flat) continue;
-    for (const int64_t size : argument.shape) {
-      if (size != 1) add(size);
+    for (size_t axis = 0; axis < kind.axes; ++axis) {
+      if (kind.lengths[axis] == 0) add(argument.shape[axis]);
     }
     const int64_t unit = unit_of(argument);
     int64_t shift = 0;
     if (sharing[i].is_flat) {
       const auto [low, high] = extent_of_group(arguments, sharing, sharing[i].first);
       for (size_t axis = 0; axis < kind.axes; ++axis) {
-        if (!has(kind.single, axis)) add(argument.strides[axis] / unit);
+        if (kind.lengths[axis] != 1) add(argument.strides[axis] / unit);
       }
       shift = low - address_of(argument);
       add(-shift / unit);

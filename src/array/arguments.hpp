@@ -24,7 +24,8 @@ struct Kind {
   std::uint8_t axes = 0;
   std::uint8_t moving_axes = 0;                 ///< Those that step through memory.
   std::array<std::uint8_t, most_axes> order{};  ///< They, from the slowest to the fastest.
-  std::uint32_t single = 0;                     ///< Of length 1.
+  /// A length that is built in, or 0. Besides 1, those are the few components of a large array.
+  std::array<std::uint8_t, most_axes> lengths{};
   std::uint32_t reversed = 0;
   std::uint32_t dense = 0;  ///< Steps just past all of the next one, or past one element.
 };

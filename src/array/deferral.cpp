@@ -120,7 +120,7 @@ void run_waiting(bool within_operation) {
   if (!program.body.empty()) {
     select_device({}, {});
     generalize(program, arguments);
-    kernel = compile::compile_for_cpu(program);
+    kernel = compile::compile_for_cpu(program, {.paces_time_loops = false});
   }
   // Up to here a failure loses nothing, and the statements can be run later.
   trace.clear();

@@ -257,7 +257,7 @@ const Function::Variant& Function::add(std::span<const Argument> arguments, cons
     variant.shares = true;
   }
   if (data_->options.fastmath) variant.program.arithmetic = ir::Arithmetic::real;
-  variant.kernel = compile::compile_for_cpu(variant.program);
+  variant.kernel = compile::compile_for_cpu(variant.program, {.paces_time_loops = false});
   const auto lock = lock_tables();
   variant.earlier = data_->latest;
   data_->variants.splice(data_->variants.end(), made);

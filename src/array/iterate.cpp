@@ -178,7 +178,8 @@ class Loop {
       std::vector<Expr>& cells = phase.cells[name];
       for (std::size_t i = 0; i < holes.size(); ++i) {
         const bool stays = first[i] && (next[i] == Expr(holes[i]) || next[i] == first[i]);
-        cells.push_back(stays ? *first[i] : load(new_cell(name, holes[i].type()), {}));
+        cells.push_back(stays ? *first[i]
+                              : load(new_cell(name, holes[i].type(), first[i].has_value()), {}));
         carries_ |= !stays;
       }
     }

@@ -40,35 +40,28 @@ class Carrier {
 
   Variables run(Variables variables, const std::function<void()>& body) {
     give_back(std::exchange(variables, {}));
-    std::vector<std::pair<Array*, std::shared_ptr<const Value>>> assigned;
-    const auto restore_new = [&] {
-      for (const auto& [handle, old] : assigned) *handle = Array(old);
-    };
-    try {
-      watched(body, assigned);
-    } catch (...) {
-      restore_new();
-      throw;
+    const std::size_t count = handles_.size();
+    {
+      Rebindings rebindings;
+      for (const Array* handle : handles_) Rebindings::constructed(handle);
+      // Those that were not carried get their values back, however the body ends.
+      const auto undo = [&] {
+        for (const auto& [handle, old] : rebindings.assigned) *handle = Array(old);
+      };
+      try {
+        body();
+      } catch (...) {
+        undo();
+        throw;
+      }
+      undo();
+      for (const auto& entry : rebindings.assigned) handles_.push_back(entry.first);
     }
-    restore_new();
-    for (const auto& entry : assigned) handles_.push_back(entry.first);
-    if (!assigned.empty()) throw Discovery{};
+    if (handles_.size() > count) throw Discovery{};
     return taken();
   }
 
  private:
-  void watched(const std::function<void()>& body, decltype(Rebindings::assigned)& assigned) const {
-    Rebindings rebindings;
-    for (const Array* handle : handles_) Rebindings::constructed(handle);
-    try {
-      body();
-    } catch (...) {
-      assigned = std::move(rebindings.assigned);
-      throw;
-    }
-    assigned = std::move(rebindings.assigned);
-  }
-
   static std::string name_of(std::size_t number) { return fmt::format("x{}", number); }
 
   Variables taken() {

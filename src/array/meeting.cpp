@@ -151,10 +151,10 @@ Variables prepared(Variables variables) {
   return variables;
 }
 
-Symbol new_cell(const std::string& name, Type type) {
+Symbol new_cell(const std::string& name, Type type, bool is_assigned) {
   Symbol cell(name, type);
   emit(ir::Alloc{{cell, {}}});
-  emit(ir::Store{cell, {}, ir::number(0, type)});
+  if (!is_assigned) emit(ir::Store{cell, {}, ir::number(0, type)});
   return cell;
 }
 
@@ -188,7 +188,9 @@ Variables meet(const std::vector<Arrival>& arrivals, const std::function<void()>
         distinct.emplace_back(column, *choice);
         continue;
       }
-      const Symbol cell = new_cell(name, types[holes[name].size() - 1]);
+      const Symbol cell = new_cell(
+          name, types[holes[name].size() - 1],
+          std::ranges::all_of(column, [](const auto& value) { return value.has_value(); }));
       for (std::size_t path = 0; path < arrivals.size(); ++path) {
         if (column[path]) arrivals[path].body->emplace_back(ir::Store{cell, {}, *column[path]});
       }

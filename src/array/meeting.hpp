@@ -48,7 +48,7 @@ struct Arrival {
 /// Adds stores to the bodies, and calls `emit_paths` to put them in the trace.
 Variables meet(const std::vector<Arrival>& arrivals, const std::function<void()>& emit_paths);
 
-/// Emits a variable of the program that holds zero.
-ir::Symbol new_cell(const std::string& name, ir::Type type);
+/// Emits a variable of the program. One that some path may not assign starts at zero.
+ir::Symbol new_cell(const std::string& name, ir::Type type, bool is_assigned = true);
 
 }  // namespace outboard::array

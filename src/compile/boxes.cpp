@@ -1,5 +1,6 @@
 #include "compile/boxes.hpp"
 
+#include "analysis/patterns.hpp"
 #include "ir/build.hpp"
 #include "ir/sites.hpp"
 #include "ir/traverse.hpp"
@@ -34,17 +35,19 @@ std::vector<Box> outermost_boxes(const Body& body, bool within_threads) {
   return found;
 }
 
-std::vector<Box> innermost_boxes(const Body& body) {
-  std::vector<Box> found;
-  for_each_stmt(body, [&](const Stmt& stmt) {
-    const auto* loop = stmt.as<For>();
-    if (loop == nullptr) return;
-    const Box box = parallel_box(*loop);
-    if (box.empty() || !is_innermost(box.back())) return;
-    if (found.empty() || found.back().back().range.var != box.back().range.var)
-      found.push_back(box);
+bool only_accumulates(const For& loop) {
+  const SymbolSet locals = declared_in({loop});
+  const SymbolSet totals = analysis::accumulated(loop.body, locals);
+  return loop.kind == LoopKind::serial && !totals.empty() &&
+         keep_to_themselves(analysis::effects(loop.body).accesses, loop.range.var, locals, totals);
+}
+
+bool may_accumulate(const For& loop) {
+  bool found = false;
+  for_each_stmt(loop.body, [&](const Stmt& stmt) {
+    found |= stmt.as<Store>() != nullptr && stmt.as<Store>()->accumulate;
   });
-  return found;
+  return found && loop.kind == LoopKind::serial && loop.step == 1;
 }
 
 }  // namespace outboard::compile

@@ -19,7 +19,9 @@ bool is_innermost(const ir::For& loop);
 /// on threads count only if asked for.
 std::vector<Box> outermost_boxes(const ir::Body& body, bool within_threads);
 
-/// The largest boxes that end in an innermost loop. Loops over tiles are never part of one.
-std::vector<Box> innermost_boxes(const ir::Body& body);
+/// Whether the form of its indices shows a serial loop to be parallel but for its totals.
+bool only_accumulates(const ir::For& loop);
+/// Whether it is worth asking `find_reduction`.
+bool may_accumulate(const ir::For& loop);
 
 }  // namespace outboard::compile

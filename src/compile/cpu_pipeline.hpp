@@ -6,10 +6,12 @@
 
 namespace outboard::compile {
 
-/// No option changes a bit of the result.
 struct CpuOptions {
-  /// Whether to tile top-level loops in time where that is legal. It needs several steps to pay.
+  /// Whether to tile loops in time where that is legal. It needs several steps to pay, and changes
+  /// no bit of the result.
   bool tile_in_time = true;
+  /// Whether the host is to hear of the progress of each top-level loop over maps.
+  bool paces_time_loops = true;
 };
 
 /// Takes the array stage and returns the placed stage.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/effects.hpp"
+#include "analysis/scope.hpp"
 #include "compile/attempt.hpp"
 #include "ir/build.hpp"
 #include "ir/sites.hpp"
@@ -88,6 +89,8 @@ std::vector<Symbol> find_time_loops(const Program& program) {
 }
 
 Program fold_rings(Program program, const std::vector<Symbol>& time_loops) {
+  if (std::ranges::none_of(program.buffers, [](auto& b) { return b.layout.ring.has_value(); }))
+    return program;
   for (const Symbol& loop : time_loops) {
     const int refused = fold_each_ring(program, loop);
     if (refused == 0) continue;
@@ -98,13 +101,27 @@ Program fold_rings(Program program, const std::vector<Symbol>& time_loops) {
 }
 
 Program fuse_stencils(Program program, const std::vector<Symbol>& time_loops) {
-  for (const Symbol& loop : time_loops) {
-    for (std::size_t i = 0; i + 1 < find_loop(program, loop).body.size();) {
-      const Body steps = find_loop(program, loop).body;
-      if (!worth_fusing(steps[i], steps[i + 1]) || !attempt(program, fuse_maps(program, steps[i])))
-        ++i;
+  analysis::Scope scope(program);
+  const auto fuse = [&](const Body& steps) {
+    Body result;
+    for (const Stmt& stmt : steps) {
+      Body joined{stmt};
+      if (!result.empty() && worth_fusing(result.back(), stmt)) {
+        joined = scope.within({result.back(), stmt}, [&](Program pair) {
+          attempt(pair, fuse_maps(pair, result.back()));
+          return pair;
+        });
+        result.pop_back();
+      }
+      append(result, joined);
     }
-  }
+    return result;
+  };
+  program.body = scope.each(program.body, [&](const Stmt& stmt) -> Body {
+    const auto* loop = stmt.as<For>();
+    const bool steps = loop != nullptr && std::ranges::count(time_loops, loop->range.var) > 0;
+    return {steps ? scope.inside(stmt, fuse) : stmt};
+  });
   return program;
 }
 

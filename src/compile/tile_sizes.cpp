@@ -70,7 +70,9 @@ Pace fitted(const TimeLoopState& loop, Pace tiles, const Machine& machine, int t
     tiles.front /= 2;
     depth = deepest_fit(loop, tiles, shared_bytes, threads);
   }
-  tiles.depth = depth;
+  // A single strip keeps the threads busy only with a band for each.
+  tiles.depth =
+      loop.tiled_axes == 2 ? depth : std::clamp<int64_t>(ceil_div(loop.steps, threads), 1, depth);
   tiles.steps = steps_in_a_round(loop, tiles, threads);
   return tiles;
 }

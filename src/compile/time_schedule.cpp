@@ -9,16 +9,17 @@
 #include "ir/build.hpp"
 #include "ir/sites.hpp"
 #include "transform/bin_points.hpp"
+#include "transform/form_sweeps.hpp"
 #include "transform/pace_loop.hpp"
-#include "transform/parallelize.hpp"
 #include "transform/tile.hpp"
 #include "transform/tile_in_time.hpp"
 
 namespace outboard::compile {
-namespace {
 
 using namespace ir;
 using namespace transform;
+
+namespace {
 
 bool loads_indices(const Body& body) {
   return std::ranges::any_of(analysis::effects(body).accesses, [](const analysis::Access& access) {
@@ -26,18 +27,35 @@ bool loads_indices(const Body& body) {
   });
 }
 
-Outcome<Program> tile_time_loop(Program program, const Symbol& time_loop) {
-  const Body steps = find_loop(program, time_loop).body;
+/// Loops that a host does not pace are tiled only if they return to the same few elements.
+bool revisits_its_grid(const For& loop, const Box& grid) {
+  constexpr std::size_t most_sweeps = 24;
+  const auto moves_on = [&](const analysis::Access& access) {
+    return access.writes && std::ranges::any_of(access.indices, [&](auto& i) {
+             return mentions(i, {loop.range.var});
+           });
+  };
+  return outermost_boxes(loop.body, false).size() <= most_sweeps && is_innermost(grid.back()) &&
+         (grid.size() > 1 || std::ranges::none_of(analysis::effects(loop.body).accesses, moves_on));
+}
+
+}  // namespace
+
+Outcome<Program> tile_time_loop(Program program, const Symbol& time_loop, bool is_paced) {
   Box grid;
-  for (const Box& box : outermost_boxes(steps, false)) {
+  for (const Box& box : outermost_boxes(find_loop(program, time_loop).body, false)) {
     if (box.size() > grid.size()) grid = box;
   }
-  if (grid.empty()) return refuse("loop {} holds no parallel loop", time_loop.name());
+  if (grid.empty() || !(is_paced || revisits_its_grid(find_loop(program, time_loop), grid)))
+    return refuse("loop {} does not sweep a grid", time_loop.name());
   // Rows stay whole, so a point's cell is a row, and looking for points costs little beside it.
   const std::size_t axes = std::clamp<std::size_t>(grid.size() - 1, 1, 2);
+  program = form_sweeps(program, time_loop, grid.size(), axes);
+  const Body steps = find_loop(program, time_loop).body;
   for (const Stmt& stmt : steps) {
     const auto* loop = stmt.as<For>();
-    if (loop == nullptr || grid.size() == 1 || !is_innermost(*loop) || !loads_indices(loop->body))
+    if (loop == nullptr || grid.size() == 1 || parallel_box(*loop).size() > 1 ||
+        !loads_indices(loop->body))
       continue;
     const Outcome<Program> binned = bin_points(program, time_loop, loop->range.var, axes);
     if (!binned) return binned;
@@ -67,24 +85,6 @@ Outcome<Program> tile_time_loop(Program program, const Symbol& time_loop) {
     std::vector<std::optional<Expr>> sizes(box.size());
     sizes.back() = pace.block;
     program = tile(program, box[0].range.var, sizes)->program;
-  }
-  return program;
-}
-
-}  // namespace
-
-Program find_parallel_loops(Program program, const std::vector<Symbol>& time_loops) {
-  for (const Symbol& loop : all_loops(program.body)) {
-    if (std::ranges::count(time_loops, loop) == 0) attempt(program, parallelize(program, loop));
-  }
-  return program;
-}
-
-Program schedule_time_loops(Program program, const std::vector<Symbol>& time_loops,
-                            bool tile_in_time) {
-  for (const Symbol& loop : time_loops) {
-    if (tile_in_time && attempt(program, tile_time_loop(program, loop))) continue;
-    attempt(program, pace_loop(program, loop));
   }
   return program;
 }

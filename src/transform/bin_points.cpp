@@ -72,8 +72,8 @@ class Bins {
     append(setup_,
            {Alloc{{least, {}}}, Alloc{{most, {}}}, Store{least, {}, far}, Store{most, {}, -far}});
     append(setup_, duplicate({For{each,
-                                  {Store{least, {}, coordinate, OpCode::min},
-                                   Store{most, {}, coordinate, OpCode::max}}}}));
+                                  {Store{least, {}, min(load(least, {}), coordinate)},
+                                   Store{most, {}, max(load(most, {}), coordinate)}}}}));
     append(setup_, {Let{first, select(less(each.begin, each.end), load(least, {}), 0)},
                     Let{end, max(load(most, {}) + 1, first)}});
     return {Symbol("cell", Type::i64), first, end};

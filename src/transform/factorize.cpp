@@ -152,10 +152,17 @@ class Factorizer {
     return weight * as_term(scaled(sum, inverse(weight)), type);
   }
 
+  /// `k * (a - 1000)` would lose the digits that the difference keeps, if it were multiplied out.
+  Sum kept_apart(const Sum& sum, Type type) {
+    const auto is_offset = [](const Term& term) { return term.factors.empty(); };
+    if (!varies(sum) || std::ranges::none_of(sum, is_offset)) return sum;
+    return {atom(build(sum, type), true)};
+  }
+
   Sum product(const Sum& a, const Sum& b, Type type) {
     if (a.empty() || b.empty()) return {};
-    if (!varies(a)) return scaled(b, as_term(a, type));
-    if (!varies(b)) return scaled(a, as_term(b, type));
+    if (!varies(a)) return scaled(kept_apart(b, type), as_term(a, type));
+    if (!varies(b)) return scaled(kept_apart(a, type), as_term(b, type));
     const Term first = as_term(a, type);
     return {first * as_term(b, type)};
   }

@@ -8,7 +8,19 @@ namespace {
 
 using namespace ir;
 
-Body fuse_products(const Stmt& stmt) {
+/// `s add= a * b` is a sum like any other.
+Stmt with_sum_written_out(const Stmt& stmt) {
+  const auto* store = stmt.as<Store>();
+  if (store == nullptr || store->accumulate != OpCode::add || !is_real(store->value.type()))
+    return stmt;
+  const auto* negated = store->value.operands_of(OpCode::neg);
+  const Expr& term = negated != nullptr ? negated->front() : store->value;
+  if (term.operands_of(OpCode::mul) == nullptr) return stmt;
+  const Expr old = load(store->buffer, store->indices);
+  return Store{store->buffer, store->indices, negated != nullptr ? old - term : old + term};
+}
+
+Body fuse_products(const Stmt& stmt, Arithmetic arithmetic) {
   const std::vector<Expr> roots = expressions(stmt);
   const auto uses = count_uses(roots);
   Substitution fused;
@@ -18,7 +30,11 @@ Body fuse_products(const Stmt& stmt) {
       return in[i].operands_of(OpCode::mul) != nullptr && uses.at(in[i]) == 1;
     };
     const bool adds = node.operands_of(OpCode::add) != nullptr;
-    const bool sums = is_real(node.type()) && (adds || node.operands_of(OpCode::sub) != nullptr);
+    bool sums = is_real(node.type()) && (adds || node.operands_of(OpCode::sub) != nullptr);
+    // Rounding one side of `a * b - b * a` and not the other would leave a remainder, of either
+    // sign.
+    if (sums && arithmetic == Arithmetic::ieee)
+      sums = in[0].operands_of(OpCode::mul) == nullptr || in[1].operands_of(OpCode::mul) == nullptr;
     const bool right = sums && lone_product(1);
     const bool left = sums && !right && lone_product(0);
     for (Expr& child : in) child = fused.at(child);
@@ -37,7 +53,9 @@ Body fuse_products(const Stmt& stmt) {
 }  // namespace
 
 Program form_multiply_adds(Program program) {
-  program.body = rewrite(program.body, fuse_products);
+  program.body = rewrite(program.body, [&](const Stmt& stmt) {
+    return fuse_products(with_sum_written_out(stmt), program.arithmetic);
+  });
   return program;
 }
 

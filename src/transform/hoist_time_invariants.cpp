@@ -7,6 +7,7 @@
 #include "analysis/cost.hpp"
 #include "analysis/effects.hpp"
 #include "ir/build.hpp"
+#include "ir/symbols.hpp"
 #include "transform/tables.hpp"
 
 namespace outboard::transform {
@@ -117,6 +118,13 @@ class Invariants {
 };
 
 Body hoist(For loop, Arithmetic arithmetic, std::int64_t least_cost) {
+  // A check that passes or fails in every step alike may be all that keeps a load in bounds.
+  const auto may_guard_loads = [&](const Stmt& stmt) {
+    const auto* check = stmt.as<Check>();
+    return check != nullptr ? !mentions(check->condition, {loop.range.var})
+                            : holds_any<Check>({stmt});
+  };
+  if (std::ranges::any_of(loop.body, may_guard_loads)) return {loop};
   SymbolSet changing = analysis::effects(loop.body).written();
   changing.insert(loop.range.var);
   for (const Stmt& stmt : loop.body) {

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "analysis/dependences.hpp"
+#include "analysis/patterns.hpp"
+#include "analysis/scope.hpp"
 #include "ir/build.hpp"
 #include "ir/ops.hpp"
 #include "ir/sites.hpp"
@@ -28,7 +30,7 @@ Expr snapshot(const Expr& value, Body& before) {
 }
 
 /// The buffers of which a point of the map reads what another point writes.
-SymbolSet read_at_other_points(const Program& program, const Stmt& stmt) {
+SymbolSet read_at_other_points(const analysis::Scope& scope, const Stmt& stmt) {
   const Map& map = *stmt.as<Map>();
   std::vector<analysis::Access> reads = analysis::effects({stmt}).accesses;
   const std::vector writes(reads.end() - std::ssize(map.stores), reads.end());
@@ -39,13 +41,24 @@ SymbolSet read_at_other_points(const Program& program, const Stmt& stmt) {
   });
   SymbolSet buffers;
   if (reads.empty()) return buffers;
-  const analysis::Dependences dependences(program, stmt);
+  std::vector<analysis::Access> all = reads;
+  all.insert(all.end(), writes.begin(), writes.end());
+  const auto wraps = [&](const Store& store) {
+    return scope.buffers().at(store.buffer).layout.ring.has_value();
+  };
+  const auto stays = [&, locals = declared_in({stmt})](const Range& range) {
+    return keep_to_themselves(all, range.var, locals);
+  };
+  if (std::ranges::none_of(map.stores, wraps) && std::ranges::all_of(map.ranges, stays))
+    return buffers;
+  const analysis::Dependences dependences(scope.isolate({stmt}), stmt);
   Expr apart = boolean(false);
   for (const Range& range : map.ranges) {
     apart = apart || unequal(range.var, dependences.second(range.var));
   }
   for (const analysis::Access& write : writes) {
-    if (dependences.find({&write, 1}, reads, apart)) buffers.insert(write.buffer);
+    if (!buffers.contains(write.buffer) && dependences.find({&write, 1}, reads, apart))
+      buffers.insert(write.buffer);
   }
   return buffers;
 }
@@ -66,36 +79,18 @@ Body at_once(std::vector<Store> stores) {
   return body;
 }
 
-/// The loop as a serial one, without whatever synchronised its iterations.
-For in_order(For loop) {
-  const LoopKind kind = std::exchange(loop.kind, LoopKind::serial);
-  loop.body = rewrite(loop.body, [&](const Stmt& stmt) -> Body {
-    const bool signals = stmt.as<Signal>() != nullptr || stmt.as<Await>() != nullptr;
-    if (kind == LoopKind::pipelined && signals) return {};
-    if (kind != LoopKind::gpu_block) return {stmt};
-    const auto* inner = stmt.as<For>();
-    if (inner != nullptr && inner->kind == LoopKind::gpu_thread) return {in_order(*inner)};
-    return stmt.as<Barrier>() != nullptr ? Body{} : Body{stmt};
-  });
-  return loop;
-}
-
 class MapLowerer {
  public:
-  explicit MapLowerer(const Program& program)
-      : program_(program), buffers_(all_buffers(program)), locals_(declared_in(program.body)) {}
+  explicit MapLowerer(const Program& program) : scope_(program) {}
 
-  Body run() {
-    const Body body = rewrite(program_.body, [&](const Stmt& stmt) { return lower(stmt); });
-    append(temporaries_, body);
-    return temporaries_;
+  Body lower(const Body& body) {
+    return scope_.each(body, [&](const Stmt& stmt) {
+      return lower(scope_.inside(stmt, [&](const Body& inner) { return lower(inner); }));
+    });
   }
 
  private:
   Body lower(const Stmt& stmt) {
-    if (const auto* loop = stmt.as<For>(); loop != nullptr && uses_temporary(loop->body)) {
-      return {loop->kind == LoopKind::unrolled ? *loop : in_order(*loop)};
-    }
     Body result;
     if (const auto* copy = stmt.as<Copy>()) {
       return over_buffer(copy->target, [&](const auto& at) { return load(copy->source, at); });
@@ -110,7 +105,7 @@ class MapLowerer {
     for (Range& range : map.ranges) {
       range = {range.var, snapshot(range.begin, result), snapshot(range.end, result)};
     }
-    if (const SymbolSet unsafe = read_at_other_points(program_, stmt); !unsafe.empty()) {
+    if (const SymbolSet unsafe = read_at_other_points(scope_, stmt); !unsafe.empty()) {
       Body staging;
       const auto stage = [&](Expr& part) {
         if (mentions(part, unsafe)) part = staged(part, map.ranges, result, staging);
@@ -125,29 +120,19 @@ class MapLowerer {
     return result;
   }
 
-  [[nodiscard]] bool uses_temporary(const Body& body) const {
-    bool found = false;
-    for_each_stmt(body, [&](const Stmt& stmt) {
-      found |= stmt.as<Store>() != nullptr && staged_.contains(stmt.as<Store>()->buffer);
-    });
-    return found;
-  }
-
   /// Adds a store of the value to a new temporary, and returns the load that gets it back.
-  Expr staged(const Expr& value, const std::vector<Range>& ranges, Body& before, Body& staging) {
+  static Expr staged(const Expr& value, const std::vector<Range>& ranges, Body& before,
+                     Body& staging) {
     const Symbol temporary("staged", value.type());
-    staged_.insert(temporary);
     std::vector<Expr> shape;
     std::vector<Expr> indices;
-    bool fixed_size = before.empty();
     for (const auto& [var, begin, end] : ranges) {
       // Starting a little early keeps the variable's alignment.
       const Expr origin = begin.as_integer() ? floor_div(begin, 16) * 16 : begin;
       shape.push_back(end - origin);
       indices.push_back(var - origin);
-      fixed_size &= !mentions(shape.back(), locals_);
     }
-    (fixed_size ? temporaries_ : before).emplace_back(Alloc{aligned_buffer(temporary, shape)});
+    before.emplace_back(Alloc{aligned_buffer(temporary, shape)});
     staging.emplace_back(Store{temporary, indices, value});
     return load(temporary, indices);
   }
@@ -156,17 +141,13 @@ class MapLowerer {
   Body over_buffer(const Symbol& buffer, const Value& value) const {
     std::vector<Range> ranges;
     std::vector<Expr> indices;
-    for (const Expr& size : buffers_.at(buffer).shape) {
+    for (const Expr& size : scope_.buffers().at(buffer).shape) {
       indices.emplace_back(ranges.emplace_back(Range{Symbol("i", Type::i64), 0, size}).var);
     }
     return loops_over(ranges, {Store{buffer, indices, value(indices)}});
   }
 
-  const Program& program_;
-  std::unordered_map<Symbol, Buffer> buffers_;
-  SymbolSet locals_;
-  SymbolSet staged_;
-  Body temporaries_;  ///< Allocated once, at the start, where their sizes allow.
+  analysis::Scope scope_;
 };
 
 /// Computes the outermost reductions of an expression in `before`.
@@ -214,8 +195,8 @@ Body lower_reductions(const Stmt& stmt) {
 }  // namespace
 
 Program lower_to_loops(Program program) {
-  program.body =
-      rewrite(MapLowerer(program).run(), [](const Stmt& s) { return lower_reductions(s); });
+  program.body = rewrite(MapLowerer(program).lower(program.body),
+                         [](const Stmt& s) { return lower_reductions(s); });
   program.stage = std::max(program.stage, Stage::loop);
   return program;
 }

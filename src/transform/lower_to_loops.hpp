@@ -5,8 +5,7 @@
 namespace outboard::transform {
 
 /// Turns maps, reductions, copies and fills into serial loops. A map that may read what another
-/// of its points writes goes through a temporary, and the loops around it become serial, since
-/// their iterations share it. Returns the loop stage.
+/// of its points writes goes through a temporary. Returns the loop stage.
 ir::Program lower_to_loops(ir::Program program);
 
 }  // namespace outboard::transform

@@ -1,6 +1,7 @@
 #include "transform/parallelize.hpp"
 
 #include "analysis/dependences.hpp"
+#include "analysis/patterns.hpp"
 #include "ir/build.hpp"
 #include "ir/sites.hpp"
 
@@ -33,9 +34,21 @@ Outcome<Program> parallelize(const Program& program, const Symbol& loop) {
   const For old = find_loop(program, loop);
   if (is_independent(old.kind)) return program;
   const analysis::Effects effects = analysis::effects(old.body);
-  if (effects.ordered || effects.may_fail || old.kind == LoopKind::pipelined) {
+  if (effects.ordered || old.kind == LoopKind::pipelined) {
     return refuse("loop {} holds statements that must stay in order", loop.name());
   }
+  const SymbolSet written = effects.written();
+  bool has_ring = false;
+  for (const auto& [symbol, buffer] : all_buffers(program))
+    has_ring |= buffer.layout.ring && written.contains(symbol);
+  for (const Buffer& buffer : program.buffers) {
+    if (effects.may_fail && written.contains(buffer.symbol)) {
+      return refuse("a failure in loop {} must leave {} as far as it had come", loop.name(),
+                    buffer.symbol.name());
+    }
+  }
+  if (!has_ring && keep_to_themselves(effects.accesses, loop, declared_in({site})))
+    return with_kind(program, old, LoopKind::parallel);
   const analysis::Dependences dependences(program, site);
   if (const auto conflict = dependences.find(effects.accesses, effects.accesses,
                                              less(loop, dependences.second(loop)))) {
@@ -49,8 +62,7 @@ Outcome<Program> run_on_threads(const Program& program, const Symbol& loop) {
   if (!parallel) return parallel;
   const For old = find_loop(*parallel, loop);
   const analysis::Effects effects = analysis::effects(old.body);
-  if (old.kind != LoopKind::parallel || meets_pipeline(program, loop) || effects.ordered ||
-      effects.may_fail) {
+  if (old.kind != LoopKind::parallel || meets_pipeline(program, loop) || effects.ordered) {
     return refuse("loop {} is already scheduled, or must stay on one thread", loop.name());
   }
   return with_kind(*parallel, old, LoopKind::threaded);

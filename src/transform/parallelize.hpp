@@ -6,7 +6,8 @@
 namespace outboard::transform {
 
 /// Marks a serial loop as parallel, if no iteration touches an element that another writes.
-/// A loop already known to be independent is left as it is. Keeps the stage.
+/// One that may fail must not write a parameter. A loop already known to be independent is left as
+/// it is. Keeps the stage.
 Outcome<ir::Program> parallelize(const ir::Program& program, const ir::Symbol& loop);
 
 /// The same, and shares the iterations among the CPU's threads.

@@ -23,6 +23,12 @@ Program well_formed(std::string_view text) {
   return program;
 }
 
+Program over_lists(std::string_view stage, std::string_view body) {
+  return well_formed(fmt::format(R"(program {} ieee scalar n: i64 buffer a: f64[n] buffer b: f64[n]
+    buffer c: f64[n] buffer m: f64[n, n] buffer f: f32[n] do {{ {} }})",
+                                 stage, body));
+}
+
 Symbol named(const Program& program, std::string_view name) {
   std::vector<Symbol> symbols = program.scalars;
   for (const Buffer& buffer : program.buffers) symbols.push_back(buffer.symbol);

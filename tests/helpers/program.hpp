@@ -18,6 +18,10 @@ namespace outboard::test {
 /// Parses a program, and throws unless it is well-formed.
 ir::Program well_formed(std::string_view text);
 
+/// A program of that stage in IEEE arithmetic, over `n`, the f64 lists `a`, `b` and `c` and the
+/// square matrix `m` of that length, and the f32 list `f`.
+ir::Program over_lists(std::string_view stage, std::string_view body);
+
 /// The first parameter, variable or allocation of that name.
 ir::Symbol named(const ir::Program& program, std::string_view name);
 

@@ -129,3 +129,10 @@ def test_fusion_respects_dependences():
     for shape in [(3, 4), (50, 70)]:
         agree(dependent, numbers(*shape), numbers(*shape))
     assert compilations(compiled(dependent)) == 1
+
+
+def test_long_sums_keep_their_accuracy():
+    a = np.full(10_000_000, 0.1, np.float32)
+    total, mean, rows = compiled(lambda a: (a.sum(), a.mean(), a.reshape(2, -1).sum(axis=1)))(a)
+    assert total.dtype == np.float32
+    np.testing.assert_allclose([total, mean * a.size, 2 * rows[1]], a.size * float(a[0]), rtol=1e-5)

@@ -36,6 +36,11 @@ TEST(Factorize, NeverDividesByAScalarThatMayBeZero) {
   EXPECT_TRUE(keeps_values(before, factorize(before), {0}, 1e-14));
 }
 
+TEST(Factorize, TakesAnOffsetAwayBeforeScaling) {
+  const Program before = program_of("real", "h * (b[i] - f64(1e15)) + a[i]");
+  EXPECT_THAT(print(factorize(before)), HasSubstr("h * (b[i] "));
+}
+
 TEST(Factorize, LeavesIeeeArithmeticAlone) {
   const Program before = program_of("ieee", stencil);
   EXPECT_EQ(print(factorize(before)), print(before));

@@ -14,7 +14,7 @@ TEST(FormMultiplyAdds, FusesProductsThatAreUsedOnce) {
       {"x * y + z", "fma(x, y, z)"},
       {"z - x * y", "fma(neg(x), y, z)"},
       {"x * y - z", "fma(x, y, neg(z))"},
-      {"(x + y * z) * x + z * z", "fma(z, z, fma(y, z, x) * x)"},
+      {"(x + y * z) * x + z * z", "fma(y, z, x) * x + z * z"},
       {"(x * y + z) / (x * y)", "(x * y + z) / (x * y)"},
       {"cast(f64, n * n + n)", "cast(f64, n * n + n)"},
   };

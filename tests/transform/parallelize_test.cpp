@@ -32,7 +32,7 @@ TEST(Parallelize, RefusesWithAWitness) {
        "0] at x = 2"},
       {"for x in 0..2 { a[0, 0] add= a[1, x] }",
        "the write of a[0, 0] at x = 0 conflicts with the write"},
-      {"for x in 0..9 { check x < 4, \"\" }", "must stay in order"},
+      {"for x in 0..9 { check x < 4, \"\" a[0, x] = f32(0) }", "must leave a as far as it had come"},
       {"for t in 0..2 pipelined { for x in 0..9 {} }", "must stay on one thread"},
       {"for x in 0..2 { for t in 0..9 pipelined {} }", "must stay on one thread"},
       {"for x in 0..8 vector 4 {}", "already scheduled"},

@@ -1,0 +1,272 @@
+#include "compile/nest_schedule.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/patterns.hpp"
+#include "analysis/scope.hpp"
+#include "analysis/sums.hpp"
+#include "compile/attempt.hpp"
+#include "compile/boxes.hpp"
+#include "ir/build.hpp"
+#include "ir/sites.hpp"
+#include "ir/symbols.hpp"
+#include "transform/fuse_loops.hpp"
+#include "transform/interchange.hpp"
+#include "transform/parallelize.hpp"
+#include "transform/shrink_temporaries.hpp"
+#include "transform/sink_loop.hpp"
+
+namespace outboard::compile {
+
+using namespace ir;
+using namespace transform;
+
+namespace {
+
+using analysis::Scope;
+
+bool is_among(const std::vector<Symbol>& loops, const For& loop) {
+  return std::ranges::count(loops, loop.range.var) > 0;
+}
+
+/// A variable that it both reads and writes shows at once that a loop is not parallel.
+bool carries_a_variable(const For& loop) {
+  return std::ranges::any_of(
+      analysis::effects(loop.body).accesses,
+      [](const analysis::Access& access) { return access.writes && access.indices.empty(); });
+}
+
+Body with_parallel_loops(const Body& body, Scope& scope, const std::vector<Symbol>& paced) {
+  return scope.each(body, [&](const Stmt& old) -> Body {
+    const Stmt stmt = scope.inside(
+        old, [&](const Body& inner) { return with_parallel_loops(inner, scope, paced); });
+    const auto* loop = stmt.as<For>();
+    if (loop == nullptr || loop->kind != LoopKind::serial || is_among(paced, *loop) ||
+        carries_a_variable(*loop))
+      return {stmt};
+    return scope.within({stmt}, [&](Program nest) {
+      attempt(nest, parallelize(nest, loop->range.var));
+      return nest;
+    });
+  });
+}
+
+bool same_range(const For& a, const For& b) {
+  return analysis::same_sum(a.range.begin, b.range.begin) &&
+         analysis::same_sum(a.range.end, b.range.end);
+}
+
+class Fuser {
+ public:
+  explicit Fuser(const Program& program) : scope_(program) {}
+
+  /// In a serial loop over plain sweeps, only whole nests fuse, so that it can still be tiled in
+  /// time.
+  Body fuse(const Body& body, bool holds_steps, bool is_in_parallel) {
+    const bool whole_only = holds_steps && std::ranges::all_of(body, [](const Stmt& stmt) {
+                              return stmt.as<For>() == nullptr || is_plain_box(*stmt.as<For>());
+                            });
+    Body result;
+    std::optional<std::size_t> open;
+    for (const Stmt& stmt : body) {
+      scope_.pass(stmt);
+      const auto* loop = stmt.as<For>();
+      if (open && loop != nullptr && join(result, *open, stmt, whole_only, is_in_parallel)) {
+        open = result.size() - 1;
+        continue;
+      }
+      if (loop != nullptr) open = result.size();
+      result.push_back(stmt);
+    }
+    return scope_.each(shrink_temporaries(result), [&](const Stmt& stmt) -> Body {
+      const auto* loop = stmt.as<For>();
+      const bool is_parallel =
+          loop != nullptr && (loop->kind == LoopKind::parallel || only_accumulates(*loop));
+      return {scope_.inside(stmt, [&](const Body& inner) {
+        return fuse(inner, loop != nullptr ? !is_parallel && !is_in_parallel : holds_steps,
+                    is_in_parallel || is_parallel);
+      })};
+    });
+  }
+
+ private:
+  static bool is_plain_box(const For& loop) {
+    const Box box = parallel_box(loop);
+    return !box.empty() && is_innermost(box.back());
+  }
+
+  static bool is_worthwhile(const For& first, const For& second, bool whole_only,
+                            bool is_in_parallel) {
+    const auto is_free = [](const For& loop) {
+      return loop.kind == LoopKind::parallel || only_accumulates(loop);
+    };
+    if (!same_range(first, second) || !is_free(first) || !is_free(second) ||
+        is_innermost(first) != is_innermost(second))
+      return false;
+    if (whole_only && !std::ranges::equal(perfect_nest(first), perfect_nest(second), same_range))
+      return false;
+    // A row is in the first cache already, and a sum would narrow the vectors.
+    if (is_innermost(first) && is_in_parallel && first.kind != second.kind) return false;
+    std::vector<analysis::Access> accesses = analysis::effects(first.body).accesses;
+    SymbolSet streams;
+    for (const analysis::Access& access : accesses) streams.insert(access.buffer);
+    const Body moved = substitute(second.body, {{second.range.var, first.range.var}});
+    SymbolSet common;
+    SymbolSet all = streams;
+    for (const analysis::Access& access : analysis::effects(moved).accesses) {
+      if (streams.contains(access.buffer)) common.insert(access.buffer);
+      all.insert(access.buffer);
+      accesses.push_back(access);
+    }
+    // Beyond this, the addresses of the streams no longer fit in registers.
+    constexpr std::size_t most_streams = 20;
+    constexpr std::size_t most_accesses = 400;
+    std::erase_if(accesses, [&](const auto& access) { return !common.contains(access.buffer); });
+    return !common.empty() && all.size() <= most_streams && accesses.size() <= most_accesses &&
+           keep_to_themselves(accesses, first.range.var, declared_in({first, second}));
+  }
+
+  /// Whether the statements after a loop can go before it.
+  static bool can_overtake(const Stmt& loop, const Body& between) {
+    const auto is_simple = [](const Stmt& s) {
+      return s.as<Alloc>() != nullptr || s.as<Let>() != nullptr || s.as<Store>() != nullptr;
+    };
+    if (between.size() > 16 || !std::ranges::all_of(between, is_simple)) return false;
+    const auto meet = [](const SymbolSet& written, const SymbolSet& used) {
+      return std::ranges::any_of(written,
+                                 [&](const Symbol& buffer) { return used.contains(buffer); });
+    };
+    return !meet(buffers_written_in({loop}), symbols_in(between)) &&
+           !meet(buffers_written_in(between), symbols_in({loop}));
+  }
+
+  bool join(Body& body, std::size_t open, const Stmt& second, bool whole_only,
+            bool is_in_parallel) const {
+    const Stmt first = body[open];
+    const auto place = body.begin() + static_cast<std::ptrdiff_t>(open);
+    if (!is_worthwhile(*first.as<For>(), *second.as<For>(), whole_only, is_in_parallel) ||
+        !can_overtake(first, {place + 1, body.end()})) {
+      return false;
+    }
+    const Body fused = scope_.within({first, second}, [&](Program pair) {
+      attempt(pair, fuse_loops(pair, first.as<For>()->range.var));
+      return pair;
+    });
+    if (fused.size() > 1) return false;
+    body.erase(place);
+    body.push_back(fused[0]);
+    return true;
+  }
+
+  Scope scope_;
+};
+
+/// What the accesses of an innermost body would cost, with `loop` as the loop around them.
+std::int64_t traffic(const Scope& scope, const Body& innermost, const For& loop) {
+  std::int64_t cost = 0;
+  for (const analysis::Access& access : analysis::effects(innermost).accesses) {
+    if (access.anywhere) continue;
+    const auto stride =
+        analysis::stride_along(scope.buffers().at(access.buffer), access.indices, loop.range.var);
+    cost += stride == analysis::Stride::none ? 1 : stride == analysis::Stride::small ? 2 : 16;
+  }
+  // A recurrence gets no vectors.
+  const For alone{loop.range, innermost, loop.kind};
+  return cost * (loop.kind == LoopKind::parallel || only_accumulates(alone) ? 1 : 4);
+}
+
+Body with_serial_loops_in(const Body& body, Scope& scope, const std::vector<Symbol>& paced) {
+  return scope.each(body, [&](Stmt stmt) -> Body {
+    const std::vector<For> loops =
+        stmt.as<For>() != nullptr ? perfect_nest(*stmt.as<For>()) : std::vector<For>();
+    const bool fits = loops.size() > 1 && loops[0].kind == LoopKind::serial &&
+                      loops[1].kind == LoopKind::parallel && !is_among(paced, loops[0]);
+    if (fits && (is_innermost(loops[1]) ? traffic(scope, loops[1].body, loops[0]) <
+                                              traffic(scope, loops[1].body, loops[1])
+                                        : !only_accumulates(loops[0]))) {
+      stmt = scope.within({stmt}, [&](const Program& nest) {
+        Program swapped = nest;
+        const bool frees = attempt(swapped, interchange(nest, loops[0].range.var)) &&
+                           attempt(swapped, parallelize(swapped, loops[1].range.var));
+        return frees ? swapped : nest;
+      })[0];
+    }
+    return {scope.inside(
+        stmt, [&](const Body& inner) { return with_serial_loops_in(inner, scope, paced); })};
+  });
+}
+
+bool is_better_innermost(const Scope& scope, const For& outer) {
+  std::int64_t mine = 0;
+  std::int64_t theirs = 0;
+  const std::function<void(const Body&, std::vector<For>)> visit = [&](const Body& body,
+                                                                       std::vector<For> rivals) {
+    for (const Stmt& stmt : body) {
+      const auto* loop = stmt.as<For>();
+      if (loop == nullptr || mentions(loop->range.begin, {outer.range.var}) ||
+          mentions(loop->range.end, {outer.range.var}))
+        continue;
+      std::vector<For> with_it = rivals;
+      if (loop->kind == LoopKind::parallel || is_innermost(*loop)) with_it.push_back(*loop);
+      if (!is_innermost(*loop)) {
+        visit(loop->body, with_it);
+        continue;
+      }
+      std::vector<std::int64_t> costs;
+      for (const For& rival : with_it) costs.push_back(traffic(scope, loop->body, rival));
+      mine += traffic(scope, loop->body, outer);
+      theirs += std::ranges::min(costs);
+    }
+  };
+  visit(outer.body, {});
+  // Loads that do not move are cheap, but a loop with nothing else is not a sweep.
+  return 3 * mine < 2 * theirs && !holds_any<While>(outer.body);
+}
+
+Body with_parallel_loops_in(const Body& body, Scope& scope, const Machine& machine) {
+  return scope.each(body, [&](const Stmt& stmt) -> Body {
+    const auto* loop = stmt.as<For>();
+    if (loop != nullptr && loop->kind == LoopKind::parallel && is_better_innermost(scope, *loop)) {
+      // Long rows stream best, as far as the totals stay in the first cache and each core gets
+      // some.
+      const Expr share =
+          ceil_div(loop->range.end - loop->range.begin, 16 * std::int64_t{machine.cores});
+      const Expr size = 16 * clamp(ceil_div(share, max(ceil_div(share, 128), 1)), 4, 128);
+      Body sunk = scope.within({stmt}, [&](Program nest) {
+        attempt(nest, sink_loop(nest, loop->range.var, size));
+        return nest;
+      });
+      if (sunk[0] != stmt) return sunk;
+    }
+    return {scope.inside(
+        stmt, [&](const Body& inner) { return with_parallel_loops_in(inner, scope, machine); })};
+  });
+}
+
+}  // namespace
+
+Program find_parallel_loops(Program program, const std::vector<Symbol>& paced) {
+  Scope scope(program);
+  program.body = with_parallel_loops(program.body, scope, paced);
+  return program;
+}
+
+Program fuse_nests(Program program) {
+  program.body = Fuser(program).fuse(program.body, false, false);
+  return program;
+}
+
+Program move_serial_loops_in(Program program, const std::vector<Symbol>& paced) {
+  Scope scope(program);
+  program.body = with_serial_loops_in(program.body, scope, paced);
+  return program;
+}
+
+Program move_parallel_loops_in(Program program, const Machine& machine) {
+  Scope scope(program);
+  program.body = with_parallel_loops_in(program.body, scope, machine);
+  return program;
+}
+
+}  // namespace outboard::compile

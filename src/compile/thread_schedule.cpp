@@ -1,0 +1,155 @@
+#include "compile/thread_schedule.hpp"
+
+#include <algorithm>
+
+#include "analysis/cost.hpp"
+#include "analysis/patterns.hpp"
+#include "analysis/scope.hpp"
+#include "compile/attempt.hpp"
+#include "compile/boxes.hpp"
+#include "compile/time_schedule.hpp"
+#include "ir/build.hpp"
+#include "ir/sites.hpp"
+#include "ir/symbols.hpp"
+#include "transform/pace_loop.hpp"
+#include "transform/parallelize.hpp"
+#include "transform/split_reduction.hpp"
+#include "transform/tile.hpp"
+
+namespace outboard::compile {
+
+using namespace ir;
+using namespace transform;
+
+namespace {
+
+using TileSizes = std::vector<std::optional<Expr>>;
+
+/// Enough work to outweigh handing it to a thread, in additions and accesses.
+constexpr std::int64_t least_work = 1 << 17;
+
+/// How many iterations make that much, judged by the middle one.
+Expr least_iterations(const For& loop, std::int64_t work_wanted = least_work) {
+  const auto& [var, begin, end] = loop.range;
+  const Expr each = substitute(analysis::work(loop.body), {{var, floor_div(begin + end, 2)}});
+  const Expr count = ceil_div(work_wanted, max(each, 1));
+  return is_innermost(loop) ? ceil_div(count, 64) * 64 : count;
+}
+
+/// Whether neighbouring iterations of the loop read the same elements of a row.
+bool is_stencil(const For& loop) {
+  std::unordered_set<Expr> loads;
+  for (const analysis::Access& access : analysis::effects(loop.body).accesses) {
+    if (!access.writes && !access.anywhere) loads.insert(load(access.buffer, access.indices));
+  }
+  return std::ranges::any_of(loads, [&](const Expr& read) {
+    const Expr next = substitute(read, {{loop.range.var, loop.range.var + 1}});
+    return next != read && loads.contains(next);
+  });
+}
+
+bool transposes(const Program& program, const Box& box) {
+  const auto buffers = all_buffers(program);
+  return std::ranges::any_of(
+      analysis::effects(box.back().body).accesses, [&](const analysis::Access& access) {
+        const auto along = [&](const For& loop) {
+          return analysis::stride_along(buffers.at(access.buffer), access.indices, loop.range.var);
+        };
+        return along(box[1]) == analysis::Stride::large && along(box[0]) == analysis::Stride::small;
+      });
+}
+
+TileSizes sizes_for_threads(const Program& program, const Box& box, const Machine& machine) {
+  TileSizes sizes{least_iterations(box[0])};
+  if (box.size() == 1) return sizes;
+  if (box.size() == 2 && is_innermost(box[1]) && transposes(program, box))
+    return {ceil_div(*sizes[0], 32) * 32, 128};
+  // The second axis is cut too if it is long, as the first may be short.
+  if (!is_innermost(box.back()) || !is_stencil(box[0]))
+    return {sizes[0], least_iterations(box[1], 8 * least_work)};
+  // About how many rows of each stream a jammed stencil of order 8 has in use at once.
+  constexpr std::int64_t planes_in_use = 8;
+  const std::int64_t bytes =
+      std::max<std::int64_t>(analysis::bytes_per_point(program, {box[0]}, box.size()), 4);
+  const std::int64_t points_in_cache = machine.l2_bytes / 2 / (planes_in_use * bytes);
+  return {max(ceil_div(*sizes[0], 4) * 4, 32),
+          box.size() == 2
+              ? ceil_div(points_in_cache + 1, 64) * 64
+              : max(floor_div(points_in_cache, points_in(std::span(box).subspan(2))), 16)};
+}
+
+class Sharer {
+ public:
+  Sharer(const Program& program, const Machine& machine, const std::vector<Symbol>& paced,
+         bool tile_in_time)
+      : scope_(program), machine_(machine), paced_(paced), tile_in_time_(tile_in_time) {}
+
+  Body share(const Body& body) {
+    return scope_.each(body, [&](const Stmt& stmt) -> Body {
+      const auto* loop = stmt.as<For>();
+      if (loop == nullptr) return {descend(stmt)};
+      const bool is_paced = std::ranges::count(paced_, loop->range.var) > 0;
+      if (!is_paced &&
+          analysis::work({stmt}).as_integer().value_or(2 * least_work) < 2 * least_work)
+        return {stmt};
+      if (loop->kind != LoopKind::serial && loop->kind != LoopKind::parallel) return {stmt};
+      bool is_done = false;
+      Body shared = scope_.within({stmt}, [&](Program nest) {
+        is_done = loop->kind == LoopKind::parallel
+                      ? share_box(nest, *loop)
+                      : (!is_paced && share_reduction(nest, *loop)) ||
+                            (tile_in_time_ && !is_innermost(*loop) &&
+                             attempt(nest, tile_time_loop(nest, loop->range.var, is_paced)));
+        return nest;
+      });
+      if (is_done) return shared;
+      if (!is_paced) return {descend(stmt)};
+      return scope_.within({descend(stmt)}, [&](Program nest) {
+        attempt(nest, pace_loop(nest, loop->range.var));
+        return nest;
+      });
+    });
+  }
+
+ private:
+  Stmt descend(const Stmt& stmt) {
+    return scope_.inside(stmt, [&](const Body& inner) { return share(inner); });
+  }
+
+  bool share_box(Program& nest, const For& loop) const {
+    Box box = parallel_box(loop);
+    if (box.empty()) box = {loop};
+    if (analysis::effects(loop.body).ordered) return false;
+    const auto tiled = tile(nest, loop.range.var, sizes_for_threads(nest, box, machine_));
+    if (!accepted(tiled)) return false;
+    nest = tiled->program;
+    for (const Symbol& tiles : tiled->tile_loops) attempt(nest, run_on_threads(nest, tiles));
+    return true;
+  }
+
+  static bool share_reduction(Program& nest, const For& loop) {
+    if (!may_accumulate(loop) || (loop.range.end - loop.range.begin).node().reads_memory)
+      return false;
+    const auto reduction = find_reduction(nest, loop.range.var);
+    if (!accepted(reduction)) return false;
+    const Symbol blocks(loop.range.var.name() + "_block", Type::i64);
+    nest = reduce_in_blocks(nest, *reduction, least_iterations(loop), blocks);
+    attempt(nest, run_on_threads(nest, blocks));
+    return true;
+  }
+
+  analysis::Scope scope_;
+  const Machine& machine_;
+  const std::vector<Symbol>& paced_;
+  bool tile_in_time_;
+};
+
+}  // namespace
+
+Program schedule_threads(Program program, const Machine& machine, const std::vector<Symbol>& paced,
+                         bool tile_in_time) {
+  program.body = Sharer(program, machine, paced, tile_in_time).share(program.body);
+  return program;
+}
+
+}  // namespace outboard::compile
