@@ -40,7 +40,15 @@ constexpr const char* job_example = R"(A job is a TOML file like this; its paths
   [output]
   folder = "out"
 
-Optional: units, absorbing and free_surface in [model]; physics and order in [solver].)";
+Optional: units, absorbing and free_surface in [model]; physics and order in [solver].
+Other physics take more keys in [model], in the same forms as vp:
+
+  physics = "tti"            epsilon, delta; optionally theta, phi and angle_units
+  physics = "elastic"        vs, density; optionally density_units
+  physics = "viscoelastic"   the same, and qp, qs
+
+The last two also take type = "force" and direction = [0, 1] in [source], and
+components = ["pressure", "vx", "vz"] in [receivers].)";
 
 void add_seismic(CLI::App& outboard, std::string& job) {
   CLI::App* seismic = outboard.add_subcommand("seismic", "Seismic modelling");

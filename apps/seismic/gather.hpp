@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "seismic/geometry.hpp"
+#include "seismic/physics.hpp"
 
 namespace outboard::seismic {
 
@@ -12,6 +13,7 @@ namespace outboard::seismic {
 struct Gather {
   int rank = 2;
   std::int64_t shot = 1;  ///< Counted from 1.
+  Component component = Component::pressure;
   Point source{};
   std::span<const Point> receivers;
   double interval = 0;        ///< Seconds between samples; the first is at time 0.

@@ -38,6 +38,12 @@ inline std::string shape_text(const Index& shape, int rank) {
                    : fmt::format("{} x {} x {}", shape[x_axis], shape[y_axis], shape[z_axis]);
 }
 
+/// "[800, 2]".
+inline std::string index_text(const Index& node, int rank) {
+  const auto [x, y, z] = node;
+  return rank == 2 ? fmt::format("[{}, {}]", x, z) : fmt::format("[{}, {}, {}]", x, y, z);
+}
+
 /// "(6000, 15)".
 inline std::string point_text(const Point& point, int rank) {
   std::string text;

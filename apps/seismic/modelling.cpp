@@ -13,7 +13,7 @@
 #include "seismic/output/output_folder.hpp"
 #include "seismic/output/segy_gather.hpp"
 #include "seismic/plan.hpp"
-#include "seismic/solver/acoustic.hpp"
+#include "seismic/solver/solver.hpp"
 
 namespace outboard::seismic {
 namespace {
@@ -28,10 +28,10 @@ void warn(const std::string& text) { fmt::print(stderr, "outboard: warning: {}\n
 
 void describe(const Plan& plan, double bytes) {
   const Job& job = plan.job;
-  fmt::print("model: {} nodes, {} to {} m/s\n", shape_text(plan.vp.shape, job.rank),
+  fmt::print("model: {} nodes, {} to {} m/s\n", shape_text(plan.medium.shape, job.rank),
              plain(plan.speeds.slowest, 5), plain(plan.speeds.fastest, 5));
-  fmt::print("solver: acoustic, order {}, {} nodes with the edges, {} steps of {} ms, {}\n",
-             job.order, shape_text(plan.domain.shape(), job.rank), plan.steps,
+  fmt::print("solver: {}, order {}, {} nodes with the edges, {} steps of {} ms, {}\n",
+             name_of(job.physics), job.order, shape_text(plan.domain.shape(), job.rank), plan.steps,
              plain(plan.time.step() * 1000, 3), app::byte_size(bytes));
   fmt::print("survey: {}, {}, {} samples\n", counted(std::ssize(job.sources.points), "shot"),
              counted(std::ssize(job.receivers.points), "receiver"), job.samples());
@@ -49,8 +49,8 @@ void create_output_folder(const Job& job) {
 
 /// Returns the names of the files.
 std::string save(const Gather& gather, const Job& job) {
-  const PendingFile traces(shot_file(job, gather.shot, "sgy"));
-  const PendingFile picture(shot_file(job, gather.shot, "png"));
+  const PendingFile traces(shot_file(job, gather.shot, gather.component, "sgy"));
+  const PendingFile picture(shot_file(job, gather.shot, gather.component, "png"));
   write_segy(gather, job, traces);
   draw_gather(gather).write_png(picture);
   // The traces go last, so that they mark a shot as finished.
@@ -59,7 +59,7 @@ std::string save(const Gather& gather, const Job& job) {
   return fmt::format("{} and {}", traces.destination().string(), picture.destination().string());
 }
 
-void run_shots(const Job& job, AcousticSolver& solver) {
+void run_shots(const Job& job, Solver& solver) {
   const std::int64_t shots = std::ssize(job.sources.points);
   app::ProgressBar bar;
   for (std::int64_t index = 0; index < shots; ++index) {
@@ -68,7 +68,9 @@ void run_shots(const Job& job, AcousticSolver& solver) {
       app::check_interrupt();
       bar.show(label, (static_cast<double>(index) + fraction) / static_cast<double>(shots));
     });
-    const std::string files = save(shot.gather, job);
+    std::string files;
+    for (const Gather& gather : shot.gathers)
+      files += (files.empty() ? "" : ", ") + save(gather, job);
     bar.erase();
     fmt::print("{}: {} on {}, {} GPts/s; wrote {}\n", label, app::time_span(shot.report.seconds),
                shot.report.device, plain(shot.report.gpoints_per_second, 3), files);
@@ -81,8 +83,9 @@ void run_shots(const Job& job, AcousticSolver& solver) {
 void run_modelling(const std::filesystem::path& job_file) {
   const Plan plan = make_plan(read_job(job_file), available_memory());
   const Job& job = plan.job;
-  AcousticSolver solver(plan);
-  check_memory(job, plan.vp, solver.field_bytes(), solver.trace_bytes(), available_memory());
+  Solver solver(plan);
+  check_memory(job, plan.medium.shape, solver.field_bytes(), solver.trace_bytes(),
+               available_memory());
   check_output_folder(job, segy_bytes(job));
   check_device();
   create_output_folder(job);
@@ -90,7 +93,8 @@ void run_modelling(const std::filesystem::path& job_file) {
   // Nothing can refuse the job any more, so a refusal is always the only message.
   for (const std::string& warning : warnings_about(plan)) warn(warning);
   std::error_code error;
-  if (const auto next = shot_file(job, std::ssize(job.sources.points) + 1, "sgy");
+  if (const auto next =
+          shot_file(job, std::ssize(job.sources.points) + 1, job.components.front(), "sgy");
       exists(next, error)) {
     warn(next.string() + " and any later shots are left from an earlier run.");
   }

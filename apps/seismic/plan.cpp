@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 #include <utility>
 
 #include "common/reject.hpp"
 #include "common/text.hpp"
+#include "seismic/input/survey.hpp"
 #include "seismic/output/segy_gather.hpp"
 #include "seismic/solver/echo.hpp"
 #include "seismic/solver/recorder.hpp"
@@ -21,8 +23,15 @@ using app::reject;
 constexpr std::int64_t most_steps = 1'000'000'000;
 /// Beyond this, float32 coordinates cannot tell one node from the next.
 constexpr std::int64_t longest_axis = 1 << 24;
-/// Two levels of the wave, and the speeds.
-constexpr int fewest_fields = 3;
+
+/// The values that the job's scheme keeps for each node: its waves, and then its coefficients.
+int fields_of(const Job& job) {
+  const int stresses = job.rank * (job.rank + 1) / 2;
+  const int moduli = 2 + stresses - job.rank;
+  const int elastic = (job.rank + stresses) + (job.rank + moduli);
+  const std::array counts{2 + 1, 4 + (3 + job.rank), elastic, elastic + stresses + moduli};
+  return counts[static_cast<std::size_t>(job.physics)];
+}
 
 Point far_corner(const Job& job, const Index& shape) {
   Point corner{};
@@ -59,10 +68,10 @@ void check_shape(const Job& job, const Index& shape) {
     reject(job.place(job.shape ? "model.shape" : "model.vp"),
            "an axis has {} nodes with its edges, and the limit is {}.", nodes, longest_axis);
   }
-  if (!job.free_surface || shape[z_axis] + job.absorbing > job.order / 2) return;
+  if (!job.free_surface || shape[z_axis] + job.absorbing > mirrored_nodes(job)) return;
   reject(job.place("model.free_surface"),
          "at order {} a free surface needs {} nodes in depth, and there are {}.", job.order,
-         job.order / 2 + 1, shape[z_axis] + job.absorbing);
+         mirrored_nodes(job) + 1, shape[z_axis] + job.absorbing);
 }
 
 /// Rounds down to two digits, so that advice errs on the safe side.
@@ -75,7 +84,7 @@ std::string at_most(double value) {
 std::string advice_on_edges(const Plan& plan) {
   const Job& job = plan.job;
   const auto echo_with = [&](std::int64_t cells) {
-    return estimate_echo(job, plan.vp.shape, plan.speeds, cells);
+    return estimate_echo(job, plan.medium.shape, plan.speeds, cells);
   };
   if (job.absorbing == 0) return "";
   const Echo echo = echo_with(job.absorbing);
@@ -91,7 +100,7 @@ std::string advice_on_edges(const Plan& plan) {
 
 }  // namespace
 
-void check_memory(const Job& job, const Model& model, double field_bytes, double trace_bytes,
+void check_memory(const Job& job, const Index& shape, double field_bytes, double trace_bytes,
                   std::int64_t available_bytes) {
   const auto available = static_cast<double>(available_bytes);
   if (field_bytes + trace_bytes <= available) return;
@@ -106,30 +115,36 @@ void check_memory(const Job& job, const Model& model, double field_bytes, double
   reject(job.place(job.shape ? "model.shape" : "model.vp"),
          "the grid is too large: {} nodes, or {} with the edges, need {}. Use a smaller or coarser "
          "model, or fewer absorbing cells.",
-         shape_text(model.shape, job.rank),
-         shape_text(shape_with_edges(job, model.shape), job.rank), shortage);
+         shape_text(shape, job.rank), shape_text(shape_with_edges(job, shape), job.rank), shortage);
 }
 
 Plan make_plan(Job job, std::int64_t available_bytes) {
-  Model vp = open_model(job.vp, "model.vp", job);
+  Medium medium = open_medium(job);
+  const Index shape = medium.shape;
   check_segy_limits(job);
 
   // These are lower bounds, which keep absurd sizes away from everything that follows.
   const double field_bytes =
-      fewest_fields * sizeof(float) * node_count(shape_with_edges(job, vp.shape));
-  const double gather_bytes = sizeof(float) * static_cast<double>(job.samples()) *
-                              static_cast<double>(job.receivers.points.size());
-  check_memory(job, vp, field_bytes, gather_bytes, available_bytes);
-  check_inside(job.sources, "source", job, vp.shape);
-  check_inside(job.receivers, "receiver", job, vp.shape);
-  check_shape(job, vp.shape);
+      fields_of(job) * sizeof(float) * node_count(shape_with_edges(job, shape));
+  const double gather_bytes =
+      sizeof(float) * static_cast<double>(job.samples()) *
+      static_cast<double>(job.receivers.points.size() * job.components.size());
+  check_memory(job, shape, field_bytes, gather_bytes, available_bytes);
+  check_inside(job.sources, "source", job, shape);
+  check_inside(job.receivers, "receiver", job, shape);
+  check_shape(job, shape);
 
-  const Speeds speeds = survey_speeds(vp, job);
-  Domain domain = make_domain(job, vp.shape, speeds);
-  check_memory(job, vp, field_bytes, gather_bytes + recorder_bytes(job.receivers.points, domain),
-               available_bytes);
+  const Speeds speeds = survey_medium(medium, job);
+  Domain domain = make_domain(job, shape, speeds);
+  double trace_bytes = gather_bytes;
+  for (const Component component : job.components) {
+    Lattice lattice;
+    if (component != Component::pressure) lattice.half[static_cast<int>(component)] = true;
+    trace_bytes += recorder_bytes(job.receivers.points, domain, lattice);
+  }
+  check_memory(job, shape, field_bytes, trace_bytes, available_bytes);
 
-  const TimeAxis time(job.frequency, stable_step(domain, speeds.fastest));
+  const TimeAxis time(job.frequency, stable_step(job, domain, speeds.stepping));
   const std::int64_t steps = time.end_step(static_cast<double>(job.samples() - 1) * job.sample);
   if (steps > most_steps) {
     reject(job.place("time.duration"),
@@ -137,12 +152,12 @@ Plan make_plan(Job job, std::int64_t available_bytes) {
            "the speeds and the frequency.",
            plain(job.duration), steps, plain(time.step(), 3), most_steps);
   }
-  return {std::move(job), std::move(vp), speeds, std::move(domain), time, steps};
+  return {std::move(job), std::move(medium), speeds, std::move(domain), time, steps};
 }
 
 std::vector<std::string> warnings_about(const Plan& plan) {
   const Job& job = plan.job;
-  std::vector<std::string> warnings = plan.vp.warnings;
+  std::vector<std::string> warnings = plan.medium.warnings;
   const auto warn = [&](const std::string& place, const std::string& text) {
     warnings.push_back(place + ": " + text);
   };
@@ -150,7 +165,7 @@ std::vector<std::string> warnings_about(const Plan& plan) {
   double spacing = 0;
   for (const int axis : axes_of(job.rank)) spacing = std::max(spacing, job.spacing[axis]);
   const double nodes = plan.speeds.slowest / job.frequency / spacing;
-  const int needed = nodes_needed_per_wavelength(job.order);
+  const int needed = nodes_needed_per_wavelength(second_difference_of(job));
   if (nodes < needed * (1 - 1e-6)) {
     warn(job.place("source.frequency"),
          fmt::format(
@@ -162,6 +177,17 @@ std::vector<std::string> warnings_about(const Plan& plan) {
              at_most(spacing * nodes / needed), at_most(job.frequency * nodes / needed)));
   }
 
+  constexpr int needed_at_surface = 30;
+  const double at_surface =
+      plan.speeds.slowest_on_face[z_axis][0] / job.frequency / job.spacing[z_axis];
+  if (job.free_surface && plan.speeds.solid_top && at_surface < needed_at_surface * (1 - 1e-6)) {
+    warn(job.place("model.free_surface"),
+         fmt::format("surface waves will show dispersion. A wavelength at the surface spans {} "
+                     "nodes in depth, and they need {} at any order. Use a spacing in z of at most "
+                     "{} m.",
+                     at_most(at_surface), needed_at_surface,
+                     at_most(job.spacing[z_axis] * at_surface / needed_at_surface)));
+  }
   if (const std::string advice = advice_on_edges(plan); !advice.empty())
     warn(job.place("model.absorbing"), advice);
 
@@ -177,8 +203,13 @@ std::vector<std::string> warnings_about(const Plan& plan) {
                      plain(1 / job.frequency, 3)));
   }
 
-  for (const auto& [positions, noun] :
-       {std::pair{&job.sources, "source"}, {&job.receivers, "receiver"}}) {
+  // A solid surface has a pressure, and any surface moves up and down.
+  const bool fluid_top = !plan.speeds.solid_top;
+  const bool still = std::ranges::count(job.components, Component::vz) == 0;
+  for (const auto& [positions, noun, silent] :
+       {std::tuple{&job.sources, "source", !job.force || (*job.force)[z_axis] == 0},
+        {&job.receivers, "receiver", still}}) {
+    if (!fluid_top || !silent) continue;
     const auto on_surface = std::ranges::find_if(positions->points, [&](const Point& point) {
       return job.free_surface && point[z_axis] < 1e-4 * job.spacing[z_axis];
     });

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "seismic/input/job.hpp"
-#include "seismic/input/model.hpp"
+#include "seismic/input/medium.hpp"
 #include "seismic/input/speeds.hpp"
 #include "seismic/solver/domain.hpp"
 #include "seismic/solver/time_axis.hpp"
@@ -15,7 +15,7 @@ namespace outboard::seismic {
 /// A job whose settings fit its model and each other, with the grid and the steps chosen for it.
 struct Plan {
   Job job;
-  Model vp;
+  Medium medium;
   Speeds speeds;
   Domain domain;
   TimeAxis time;
@@ -26,7 +26,7 @@ struct Plan {
 Plan make_plan(Job job, std::int64_t available_bytes);
 
 /// Refuses a job that needs more memory than there is, blaming the larger of its two needs.
-void check_memory(const Job& job, const Model& model, double field_bytes, double trace_bytes,
+void check_memory(const Job& job, const Index& shape, double field_bytes, double trace_bytes,
                   std::int64_t available_bytes);
 
 /// What will make the traces inaccurate or useless, though the job can run.

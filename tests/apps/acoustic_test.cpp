@@ -1,11 +1,10 @@
-#include "seismic/solver/acoustic.hpp"
-
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "exact.hpp"
+#include "shots.hpp"
 #include "workspace.hpp"
 
 namespace outboard::seismic {
@@ -13,31 +12,6 @@ namespace {
 
 using testing::Each;
 using testing::Lt;
-
-Gather shoot(AcousticSolver& solver, std::int64_t index = 0) {
-  return solver.shoot(index, [](double) {}).gather;
-}
-
-Gather first_shot(const Plan& plan) {
-  AcousticSolver solver(plan);
-  return shoot(solver);
-}
-
-/// Of each trace, in RMS and relative to `expected(trace, sample)`. Nothing is scaled or shifted.
-std::vector<double> errors(const Gather& gather,
-                           const std::function<double(std::int64_t, std::int64_t)>& expected) {
-  std::vector<double> result;
-  for (std::int64_t trace = 0; trace < gather.traces(); ++trace) {
-    double error = 0, energy = 0;
-    for (std::int64_t sample = 0; sample < gather.samples(); ++sample) {
-      const double value = expected(trace, sample);
-      error += std::pow(gather.at(sample, trace) - value, 2);
-      energy += value * value;
-    }
-    result.push_back(std::sqrt(error / energy));
-  }
-  return result;
-}
 
 /// Against the wave in a uniform space, less that of the source's image if there is a free surface.
 std::vector<double> errors_in_uniform_model(const Changes& changes) {
@@ -162,7 +136,7 @@ TEST(Acoustic, SourceAndReceiverCanChangePlacesInAnyModel) {
                                     {"time.duration", "1"},
                                     {"source.positions", pair},
                                     {"receivers.positions", pair}});
-  AcousticSolver solver(plan);
+  Solver solver(plan);
   const Gather there = shoot(solver, 0), back = shoot(solver, 1);
   EXPECT_LT(errors(there, [&](std::int64_t, std::int64_t sample) { return back.at(sample, 0); })[1],
             1e-4);
@@ -175,12 +149,12 @@ TEST(Acoustic, AShotIsTheSameAfterOthersAndInBatches) {
   const std::int64_t compilations = counters().compilations;
 
   const Plan second = workspace.plan({{"source.positions", "[[33, 47], [200, 100]]"}});
-  AcousticSolver solver(second, 1);
+  Solver solver(second, 1);
   ASSERT_GT(second.steps, 64);
   shoot(solver, 0);
   std::vector<double> fractions;
   const Gather gather =
-      solver.shoot(1, [&](double fraction) { fractions.push_back(fraction); }).gather;
+      solver.shoot(1, [&](double fraction) { fractions.push_back(fraction); }).gathers[0];
   EXPECT_EQ(gather.values, expected.values);
   EXPECT_LE(counters().compilations, compilations + 1);
   EXPECT_TRUE(std::ranges::is_sorted(fractions));

@@ -92,6 +92,24 @@ TEST_F(Command, WritesEachShotAndSaysSo) {
             HasSubstr("out/shot_0002.sgy and any later shots are left from an earlier run")));
 }
 
+TEST_F(Command, WritesAGatherForEachComponent) {
+  EXPECT_THAT(model({{"solver.physics", "'elastic'"},
+                     {"model.vs", "0"},
+                     {"model.density", "1000"},
+                     {"receivers.components", "['pressure', 'vx', 'vz']"}},
+                    0),
+              HasSubstr("solver: elastic, order 8"));
+  EXPECT_THAT(list("out"), ElementsAre("shot_0001.png", "shot_0001.sgy", "shot_0001_vx.png",
+                                       "shot_0001_vx.sgy", "shot_0001_vz.png", "shot_0001_vz.sgy"));
+  // The trace's kind and its unit.
+  const std::string header = read("out/shot_0001_vz.sgy").substr(3600, 240);
+  EXPECT_EQ(header.substr(28, 2) + header.substr(202, 2),
+            stored(12, 2, std::endian::big) + stored(6, 2, std::endian::big));
+  // The wave reaches the second receiver along (100, 150).
+  const auto peak = [&](const char* name) { return std::ranges::max(trace(name, 1, 101)); };
+  EXPECT_NEAR(peak("out/shot_0001_vz.sgy") / peak("out/shot_0001_vx.sgy"), 1.5, 0.02);
+}
+
 TEST_F(Command, BadInputGetsOneMessageAndTouchesNothing) {
   std::filesystem::create_directory(path("out"));
   write("out/shot_0001.sgy", "earlier");

@@ -29,10 +29,10 @@ TEST(Job, VersionOneStaysReadable) {
   const std::string folder = OUTBOARD_SOURCE_DIR "/tests/apps/data/version_1";
   const Job job = read_job(folder + "/job.toml");
   EXPECT_EQ(job.rank, 3);
-  const auto& layers = std::get<std::vector<Layer>>(job.vp);
+  const auto& layers = std::get<std::vector<Layer>>(job.properties.at(Property::vp));
   ASSERT_EQ(layers.size(), 2);
   EXPECT_EQ(layers[1].top, 100);
-  EXPECT_EQ(layers[1].speed, 2.25);
+  EXPECT_EQ(layers[1].value, 2.25);
   EXPECT_EQ(job.shape, (Index{31, 21, 41}));
   EXPECT_EQ(job.spacing, (Point{10, 12.5, 5}));
   EXPECT_EQ(job.speed_unit, 1000);
@@ -127,7 +127,7 @@ TEST(Job, NamesAWrongValue) {
       {{{"time.sample", ""}}, R"(time: the key "sample" is missing.)"},
       {{{"time.sample", "4"}}, "Both are in seconds."},
       {{{"solver.order", "7"}}, "must be even"},
-      {{{"solver.physics", "'elastic'"}}, R"(only "acoustic", not "elastic".)"},
+      {{{"solver.physics", "'plastic'"}}, R"("elastic" or "viscoelastic", but found "plastic".)"},
       {{{"output.folder", R"("d:\new")"}}, "Write paths with /"},
   });
 }

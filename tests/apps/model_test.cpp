@@ -34,8 +34,8 @@ std::vector<double> values_of(const Model& model) {
 }
 
 Model open_path(const std::string& path, int rank = 2, std::optional<Index> shape = {}) {
-  return open_model(std::filesystem::path(path), "model.vp",
-                    {.rank = rank, .shape = shape, .file = "job.toml"});
+  return open_model(std::filesystem::path(path), "model.vp", {.rank = rank, .file = "job.toml"},
+                    shape);
 }
 
 struct Trace {
@@ -118,9 +118,9 @@ TEST_F(Models, RawFloat32TakesItsShapeFromTheJob) {
 
 TEST_F(Models, LayersBeginAtTheirTops) {
   const Job job{.shape = Index{2, 1, 4}, .spacing = {1, 1, 0.1}};
-  EXPECT_THAT(
-      values_of(open_model(std::vector<Layer>{{0, 1}, {0.05, 2}, {0.3, 3}}, "model.vp", job)),
-      ElementsAre(1, 2, 2, 3, 1, 2, 2, 3));
+  EXPECT_THAT(values_of(open_model(std::vector<Layer>{{0, 1}, {0.05, 2}, {0.3, 3}}, "model.vp", job,
+                                   job.shape)),
+              ElementsAre(1, 2, 2, 3, 1, 2, 2, 3));
 }
 
 TEST_F(Models, SegyHoldsAnyFormatInEitherByteOrder) {

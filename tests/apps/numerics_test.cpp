@@ -25,7 +25,7 @@ TEST(Stencil, HasTheTextbookWeights) {
 TEST(Domain, TheStableStepIsCourantsAtOrderTwo) {
   const Plan plan = Workspace().plan(
       {{"solver.order", "2"}, {"model.spacing", "[30, 40]"}, {"model.absorbing", "0"}});
-  EXPECT_NEAR(stable_step(plan.domain, 1500), 24. / 1500, 1e-9);
+  EXPECT_NEAR(stable_step(plan.job, plan.domain, 1500), 24. / 1500, 1e-9);
 }
 
 // u'' + w² u = wavelet is what every mode of the grid obeys. After the wavelet it rings as
@@ -39,7 +39,8 @@ TEST(TimeAxis, LeapfrogGivesAnOscillatorsExactMotion) {
       const double w = 2 * pi * frequency * ratio;
       std::vector<double> u{0, dt * dt * time.wavelet(0)};
       for (std::int64_t n = 1; n < time.end_step(6); ++n) {
-        u.push_back(2 * u[n] - u[n - 1] + dt * dt * (time.wavelet(n) - w * w * u[n]));
+        u.push_back(2 * u[n] - u[n - 1] +
+                    dt * dt * (time.wavelet(static_cast<double>(n)) - w * w * u[n]));
       }
       const double amplitude =
           2 / std::sqrt(pi) * ratio * ratio / frequency * std::exp(-ratio * ratio) / w;
@@ -57,9 +58,8 @@ TEST(TimeAxis, LeapfrogGivesAnOscillatorsExactMotion) {
 
 TEST(TimeAxis, AtShortStepsTheWaveletIsRickers) {
   const TimeAxis time(10, 1e-5);
-  for (const std::int64_t step : {0, 4000, 10204, 15000, 40000}) {
-    EXPECT_NEAR(time.wavelet(step),
-                ricker(10, time.start() + static_cast<double>(step) * time.step()), 1e-6);
+  for (const double step : {0, 4000, 10204, 15000, 40000}) {
+    EXPECT_NEAR(time.wavelet(step), ricker(10, time.start() + step * time.step()), 1e-6);
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
+#include <span>
 
 #include "common/reject.hpp"
 #include "common/text.hpp"
@@ -20,9 +22,11 @@ constexpr double least_scale = 1e-6, most_scale = 1e6;
 
 const std::vector<Section>& sections() {
   static const std::vector<Section> all{
-      {"model", {"vp", "shape", "spacing", "units", "absorbing", "free_surface"}},
-      {"source", {"frequency", "positions"}},
-      {"receivers", {"positions"}},
+      {"model",
+       {"vp", "vs", "density", "epsilon", "delta", "theta", "phi", "qp", "qs", "shape", "spacing",
+        "units", "density_units", "angle_units", "absorbing", "free_surface"}},
+      {"source", {"frequency", "positions", "type", "direction"}},
+      {"receivers", {"positions", "components"}},
       {"time", {"duration", "sample"}},
       {"solver", {"physics", "order"}},
       {"output", {"folder"}},
@@ -68,11 +72,35 @@ std::filesystem::path read_path(const Setting& setting, const Job& job, std::str
   return std::filesystem::path(job.file).parent_path() / name;
 }
 
-std::vector<Layer> read_layers(const Setting& setting) {
+/// Which of `names` a setting gives, in any letter case.
+std::size_t read_choice(const Setting& setting, std::span<const std::string_view> names) {
+  std::string expected;
+  for (std::size_t i = 0; i < names.size(); ++i)
+    expected += fmt::format("{}\"{}\"",
+                            i == 0                 ? ""
+                            : i + 1 < names.size() ? ", "
+                                                   : " or ",
+                            names[i]);
+  const std::string& given = setting.text(expected);
+  const auto match = std::ranges::find(names, app::lower_case(app::trim(given)));
+  if (match == names.end())
+    setting.reject("expected {}, but found {}.", expected, app::quote(given));
+  return match - names.begin();
+}
+
+/// Values other than those of vp are checked with the rest of the medium.
+double read_value(const Setting& setting, Property property) {
+  return property == Property::vp ? setting.positive() : setting.number();
+}
+
+std::vector<Layer> read_layers(const Setting& setting, Property property) {
+  const bool is_speed = property == Property::vp || property == Property::vs;
   std::vector<Layer> layers;
   for (const Setting& entry : setting.list("a file's name, a number or a list of layers")) {
-    entry.expect_table("a layer, such as { top = 0, speed = 1500 }", {"top", "speed"});
-    const Layer layer{.top = entry.at("top").number(), .speed = entry.at("speed").positive()};
+    const char* key = is_speed && entry.find("value") == nullptr ? "speed" : "value";
+    entry.expect_table(fmt::format("a layer, such as {{ top = 0, {} = 1500 }}", key), {"top", key});
+    const Layer layer{.top = entry.at("top").number(),
+                      .value = read_value(entry.at(key), property)};
     if (layers.empty() && layer.top != 0) {
       entry.reject("the first layer must have top = 0, but has {}.", plain(layer.top));
     }
@@ -86,24 +114,56 @@ std::vector<Layer> read_layers(const Setting& setting) {
   return layers;
 }
 
-ModelSource read_model_source(const Setting& setting, const Job& job) {
+ModelSource read_model_source(const Setting& setting, Property property, const Job& job) {
   if (setting.is_text()) return read_path(setting, job, "a file's name");
-  std::vector<Layer> layers = setting.is_number()
-                                  ? std::vector<Layer>{{.speed = setting.positive()}}
-                                  : read_layers(setting);
-  if (!job.shape) {
-    setting.reject("a model that is not a file needs its number of nodes: add shape = {}.",
-                   job.rank == 2 ? "[nx, nz]" : "[nx, ny, nz]");
-  }
-  return layers;
+  if (setting.is_number()) return std::vector<Layer>{{.value = read_value(setting, property)}};
+  return read_layers(setting, property);
 }
 
-double read_speed_unit(const Setting& setting) {
-  const std::string& given = setting.text(R"("m/s" or "km/s")");
-  const std::string name = app::lower_case(app::trim(given));
-  if (name == "m/s") return 1;
-  if (name == "km/s") return 1000;
-  setting.reject(R"(expected "m/s" or "km/s", but found {}.)", app::quote(given));
+/// Refuses a setting that would have no effect without the `needed` physics.
+[[noreturn]] void reject_for_physics(const Setting& setting, const Job& job, Physics needed,
+                                     std::string_view subject = "this key") {
+  setting.reject(R"({} needs physics = "{}" in [solver], and the job is {}.{})", subject,
+                 name_of(needed), name_of(job.physics),
+                 needed == Physics::elastic ? " A fluid has vs = 0." : "");
+}
+
+void read_properties(const Setting& model, Job& job) {
+  bool has_file = false;
+  for (std::size_t i = 0; i < property_names.size(); ++i) {
+    const auto property = static_cast<Property>(i);
+    const Setting* setting = model.find(name_of(property));
+    if (setting == nullptr) {
+      const bool is_angle = property == Property::theta || property == Property::phi;
+      if (is_angle || !uses(job.physics, property)) continue;
+      model.reject(R"(the key "{}" is missing, which {} physics needs.)", name_of(property),
+                   name_of(job.physics));
+    }
+    if (!uses(job.physics, property)) reject_for_physics(*setting, job, physics_of(property));
+    if (property == Property::phi && job.rank == 2)
+      setting->reject("a 2-D model has no azimuth. The sign of theta gives the side of the tilt.");
+    job.properties[property] = read_model_source(*setting, property, job);
+    has_file = has_file || setting->is_text();
+  }
+  if (!job.shape && !has_file) {
+    model.at("vp").reject("a model that is not a file needs its number of nodes: add shape = {}.",
+                          job.rank == 2 ? "[nx, nz]" : "[nx, ny, nz]");
+  }
+}
+
+void read_units(const Setting& model, Job& job) {
+  using Names = std::array<std::string_view, 2>;
+  const auto unit = [&](const char* key, Property property, const Names& names,
+                        const std::array<double, 2>& sizes) -> std::optional<double> {
+    const Setting* setting = model.find(key);
+    if (setting == nullptr) return {};
+    if (!uses(job.physics, property)) reject_for_physics(*setting, job, physics_of(property));
+    return sizes[read_choice(*setting, names)];
+  };
+  job.speed_unit = unit("units", Property::vp, {"m/s", "km/s"}, {1, 1000});
+  job.density_unit = unit("density_units", Property::density, {"kg/m3", "g/cm3"}, {1, 1000});
+  job.angle_unit =
+      unit("angle_units", Property::theta, {"degrees", "radians"}, {std::numbers::pi / 180, 1});
 }
 
 void read_model(const Setting& model, Job& job) {
@@ -125,8 +185,8 @@ void read_model(const Setting& model, Job& job) {
       (*job.shape)[axes[i]] = sizes[i].integer(2, most_nodes_on_an_axis);
     }
   }
-  job.vp = read_model_source(model.at("vp"), job);
-  if (const Setting* units = model.find("units")) job.speed_unit = read_speed_unit(*units);
+  read_properties(model, job);
+  read_units(model, job);
   if (const Setting* absorbing = model.find("absorbing")) {
     job.absorbing = absorbing->integer(0, most_nodes_on_an_axis);
   }
@@ -179,6 +239,40 @@ Positions read_positions(const Setting& setting, const Job& job) {
   return positions;
 }
 
+void read_source_type(const Setting& source, Job& job) {
+  constexpr std::array<std::string_view, 2> types{"explosive", "force"};
+  const Setting* type = source.find("type");
+  const Setting* direction = source.find("direction");
+  if (type == nullptr || types[read_choice(*type, types)] == "explosive") {
+    if (direction != nullptr) direction->reject(R"(only type = "force" has a direction.)");
+    return;
+  }
+  if (!is_elastic(job.physics)) reject_for_physics(*type, job, Physics::elastic, "a force");
+  job.force = Point{0, 0, 1};
+  if (direction == nullptr) return;
+  const auto [x, y, z] = read_point(*direction, job.rank);
+  const double length = std::hypot(x, y, z);
+  if (length == 0) direction->reject("a direction cannot be all zeros.");
+  job.force = Point{x / length, y / length, z / length};
+}
+
+void read_components(const Setting& setting, Job& job) {
+  const std::vector<Setting> entries =
+      setting.is_text() ? std::vector{setting} : setting.list(R"(a list such as ["vx", "vz"])");
+  if (entries.empty()) setting.reject("the list is empty; at least one component is needed.");
+  job.components.clear();
+  for (const Setting& entry : entries) {
+    const auto component = static_cast<Component>(read_choice(entry, component_names));
+    if (component != Component::pressure && !is_elastic(job.physics))
+      reject_for_physics(entry, job, Physics::elastic, name_of(component));
+    if (component == Component::vy && job.rank == 2)
+      entry.reject("a 2-D model moves only in x and z, so it has no vy.");
+    if (std::ranges::count(job.components, component) > 0)
+      entry.reject("{} is listed twice.", name_of(component));
+    job.components.push_back(component);
+  }
+}
+
 void read_time(const Setting& time, Job& job) {
   job.duration = time.at("duration").positive();
   job.sample = time.at("sample").positive();
@@ -189,12 +283,8 @@ void read_time(const Setting& time, Job& job) {
 }
 
 void read_solver(const Setting& solver, Job& job) {
-  if (const Setting* physics = solver.find("physics")) {
-    const std::string& name = physics->text(R"("acoustic")");
-    if (app::lower_case(app::trim(name)) != "acoustic") {
-      physics->reject(R"(this Outboard models only "acoustic", not {}.)", app::quote(name));
-    }
-  }
+  if (const Setting* physics = solver.find("physics"))
+    job.physics = static_cast<Physics>(read_choice(*physics, physics_names));
   if (const Setting* order = solver.find("order")) {
     job.order = static_cast<int>(order->integer(2, highest_order));
     if (job.order % 2 != 0) order->reject("the order must be even, but is {}.", job.order);
@@ -224,12 +314,15 @@ Job read_job(const std::filesystem::path& path) {
   for (const Setting& section : root.entries) {
     for (const Setting& setting : section.entries) job.lines[setting.path] = setting.line;
   }
+  if (const Setting* solver = root.find("solver")) read_solver(*solver, job);
   read_model(root.at("model"), job);
   job.frequency = root.at("source").at("frequency").positive(least_scale, most_scale);
   job.sources = read_positions(root.at("source").at("positions"), job);
   job.receivers = read_positions(root.at("receivers").at("positions"), job);
+  read_source_type(root.at("source"), job);
+  if (const Setting* components = root.at("receivers").find("components"))
+    read_components(*components, job);
   read_time(root.at("time"), job);
-  if (const Setting* solver = root.find("solver")) read_solver(*solver, job);
   job.folder = read_path(root.at("output").at("folder"), job, "a folder's name");
   return job;
 }

@@ -10,6 +10,7 @@
 
 #include "seismic/geometry.hpp"
 #include "seismic/input/positions.hpp"
+#include "seismic/physics.hpp"
 
 namespace outboard::seismic {
 
@@ -19,7 +20,7 @@ inline constexpr int job_version = 1;
 /// A flat layer, from the depth `top` down to the next layer.
 struct Layer {
   double top = 0;
-  double speed = 0;
+  double value = 0;
 };
 
 /// Where a property of the model comes from. A single number is one layer.
@@ -28,16 +29,21 @@ using ModelSource = std::variant<std::filesystem::path, std::vector<Layer>>;
 /// A job file, with each setting checked on its own. Lengths are in metres and times in seconds.
 struct Job {
   int rank = 2;
-  ModelSource vp;
+  Physics physics = Physics::acoustic;
+  std::map<Property, ModelSource> properties;
   std::optional<Index> shape;
   Point spacing{1, 1, 1};
-  std::optional<double> speed_unit;  ///< In m/s.
+  std::optional<double> speed_unit;    ///< In m/s.
+  std::optional<double> density_unit;  ///< In kg/m³.
+  std::optional<double> angle_unit;    ///< In radians.
   std::int64_t absorbing = 40;
   bool free_surface = false;
 
   double frequency = 0;
   Positions sources;
+  std::optional<Point> force;  ///< A unit vector, or nothing for an explosion.
   Positions receivers;
+  std::vector<Component> components{Component::pressure};
 
   double duration = 0;
   double sample = 0;

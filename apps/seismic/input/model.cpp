@@ -20,9 +20,7 @@ std::int64_t first_node_of(const Layer& layer, double spacing, std::int64_t node
 }
 
 std::vector<std::string> lost_layers(const std::vector<Layer>& layers, const std::string& place,
-                                     const Job& job) {
-  const double spacing = job.spacing[z_axis];
-  const std::int64_t nodes = (*job.shape)[z_axis];
+                                     double spacing, std::int64_t nodes) {
   std::vector<std::string> warnings;
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const std::int64_t first = first_node_of(layers[i], spacing, nodes);
@@ -42,13 +40,13 @@ std::vector<std::string> lost_layers(const std::vector<Layer>& layers, const std
   return warnings;
 }
 
-Model layered_model(const std::vector<Layer>& layers, const std::string& place, const Job& job) {
-  const auto read = [layers, shape = *job.shape,
-                     spacing = job.spacing[z_axis]](const LineVisitor& visit) {
+Model layered_model(const std::vector<Layer>& layers, const std::string& place, double spacing,
+                    const Index& shape) {
+  const auto read = [layers, shape, spacing](const LineVisitor& visit) {
     std::vector<double> column(shape[z_axis]);
     for (const Layer& layer : layers) {
       std::fill(column.begin() + first_node_of(layer, spacing, shape[z_axis]), column.end(),
-                layer.speed);
+                layer.value);
     }
     for (std::int64_t x = 0; x < shape[x_axis]; ++x) {
       app::check_interrupt();
@@ -57,12 +55,13 @@ Model layered_model(const std::vector<Layer>& layers, const std::string& place, 
     }
   };
   return {.place = place,
-          .shape = *job.shape,
+          .shape = shape,
           .read = read,
-          .warnings = lost_layers(layers, place, job)};
+          .warnings = lost_layers(layers, place, spacing, shape[z_axis])};
 }
 
-Model open_file(const SharedFile& file, const std::string& key, const Job& job) {
+Model open_file(const SharedFile& file, const std::string& key, const Job& job,
+                const std::optional<Index>& shape) {
   const std::string start = file->read(0, std::min<std::int64_t>(file->size(), 6));
   const std::string extension =
       app::lower_case(std::filesystem::path(file->name()).extension().string());
@@ -71,12 +70,11 @@ Model open_file(const SharedFile& file, const std::string& key, const Job& job) 
   }
   if (start == "\x93NUMPY" || extension == ".npy") return open_npy(file, job.rank);
 
-  const bool fits_raw =
-      job.shape && 4 * node_count(*job.shape) == static_cast<double>(file->size());
+  const bool fits_raw = shape && 4 * node_count(*shape) == static_cast<double>(file->size());
   if (extension == ".sgy" || extension == ".segy" || (!fits_raw && looks_like_segy(*file))) {
-    return open_segy(file, job.rank, job.shape);
+    return open_segy(file, job.rank, shape);
   }
-  if (!job.shape) {
+  if (!shape) {
     reject(job.place(key), "{} is neither .npy nor SEG-Y. If it is raw float32, add shape = {}.",
            file->name(), job.rank == 2 ? "[nx, nz]" : "[nx, ny, nz]");
   }
@@ -84,9 +82,9 @@ Model open_file(const SharedFile& file, const std::string& key, const Job& job) 
     reject(file->name(),
            "the file has {} bytes, but raw float32 of shape {} has {}. Either the file is "
            "truncated or of another type, or model.shape is wrong.",
-           file->size(), shape_text(*job.shape, job.rank), app::plain(4 * node_count(*job.shape)));
+           file->size(), shape_text(*shape, job.rank), app::plain(4 * node_count(*shape)));
   }
-  Model model = stored_model(file, {.shape = *job.shape});
+  Model model = stored_model(file, {.shape = *shape});
   model.advice = " A raw file is read as little-endian float32.";
   return model;
 }
@@ -111,18 +109,15 @@ Model stored_model(const SharedFile& file, const Storage& storage) {
   return {.place = file->name(), .shape = storage.shape, .read = read};
 }
 
-Model open_model(const ModelSource& source, const std::string& key, const Job& job) {
+Model open_model(const ModelSource& source, const std::string& key, const Job& job,
+                 const std::optional<Index>& shape) {
   if (const auto* layers = std::get_if<std::vector<Layer>>(&source)) {
-    return layered_model(*layers, job.place(key), job);
+    return layered_model(*layers, job.place(key), job.spacing[z_axis], *shape);
   }
   const auto file =
       std::make_shared<InputFile>(std::get<std::filesystem::path>(source), job.place(key));
-  Model model = open_file(file, key, job);
+  Model model = open_file(file, key, job, shape);
   const std::string found = shape_text(model.shape, job.rank);
-  if (job.shape && *job.shape != model.shape) {
-    reject(job.place("model.shape"), "the job says {}, but {} holds {}.",
-           shape_text(*job.shape, job.rank), file->name(), found);
-  }
   if (std::ranges::any_of(axes_of(job.rank), [&](int axis) { return model.shape[axis] < 2; })) {
     reject(file->name(), "the model is {}, but needs at least 2 nodes on each axis.", found);
   }

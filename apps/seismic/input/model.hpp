@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -31,6 +32,8 @@ struct Model {
 };
 
 /// Reads and checks a model's headers, but none of its values. `key` names `source` in the job.
-Model open_model(const ModelSource& source, const std::string& key, const Job& job);
+/// `shape` serves a source that does not know its own.
+Model open_model(const ModelSource& source, const std::string& key, const Job& job,
+                 const std::optional<Index>& shape);
 
 }  // namespace outboard::seismic

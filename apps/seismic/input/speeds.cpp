@@ -38,17 +38,12 @@ struct Faults {
   }
 };
 
-std::string range_text(const Speeds& found) {
-  if (found.slowest > found.fastest) return "no value is a number";
-  return fmt::format("the values range from {} to {}", plain(found.slowest, 6),
-                     plain(found.fastest, 6));
-}
-
 double find_unit(const Speeds& found, const Model& model, const Job& job) {
   if (job.speed_unit) {
     if (found.fastest * *job.speed_unit <= fastest_possible) return *job.speed_unit;
     reject(job.place("model.units"), "in {}, {}, which is too fast for {}.{}", model.place,
-           range_text(found), *job.speed_unit == 1 ? "m/s" : "km/s", model.advice);
+           range_text(found.slowest, found.fastest), *job.speed_unit == 1 ? "m/s" : "km/s",
+           model.advice);
   }
   for (const double unit : {1, 1000}) {
     // The margin lets 0.1 pass after rounding to half precision.
@@ -58,10 +53,15 @@ double find_unit(const Speeds& found, const Model& model, const Job& job) {
   reject(model.place,
          R"({}, which is not clearly m/s or km/s. If they are right, add units = "m/s" )"
          R"(or units = "km/s" to [model].{})",
-         range_text(found), model.advice);
+         range_text(found.slowest, found.fastest), model.advice);
 }
 
 }  // namespace
+
+std::string range_text(double least, double most) {
+  if (least > most) return "no value is a number";
+  return fmt::format("the values range from {} to {}", plain(least, 6), plain(most, 6));
+}
 
 Speeds survey_speeds(const Model& model, const Job& job) {
   Speeds found{.slowest = infinity, .fastest = -infinity};
@@ -89,13 +89,11 @@ Speeds survey_speeds(const Model& model, const Job& job) {
   });
 
   if (faults.count > 0) {
-    const auto [x, y, z] = faults.first;
     reject(model.place,
            "speeds must be positive and finite, but the one at index {} is {}{}; {}.{}",
-           job.rank == 2 ? fmt::format("[{}, {}]", x, z) : fmt::format("[{}, {}, {}]", x, y, z),
-           plain(faults.first_value, 6),
+           index_text(faults.first, job.rank), plain(faults.first_value, 6),
            faults.count > 1 ? fmt::format(", the first of {} that are not", faults.count) : "",
-           range_text(found), model.advice);
+           range_text(found.slowest, found.fastest), model.advice);
   }
   found.unit = find_unit(found, model, job);
   found.slowest *= found.unit;
@@ -103,6 +101,8 @@ Speeds survey_speeds(const Model& model, const Job& job) {
   for (auto& faces : found.slowest_on_face) {
     for (double& speed : faces) speed *= found.unit;
   }
+  found.stepping = found.fastest;
+  found.slowest_p_on_face = found.slowest_on_face;
   return found;
 }
 

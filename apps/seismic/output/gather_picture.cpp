@@ -158,6 +158,9 @@ Canvas draw_gather(const Gather& gather) {
     title += fmt::format("{} {} = {} m", axis == x_axis ? "" : ",", axis_names[axis],
                          app::plain(gather.source[axis]));
   }
+  title += gather.component == Component::pressure
+               ? ", pressure"
+               : fmt::format(", particle velocity {} (m/s)", name_of(gather.component));
   canvas.text({plot.left + plot.width / 2.0, plot.top / 2.0}, title, {.height = 16});
   return canvas;
 }

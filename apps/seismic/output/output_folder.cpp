@@ -14,11 +14,14 @@ namespace outboard::seismic {
 
 namespace fs = std::filesystem;
 
-fs::path shot_file(const Job& job, std::int64_t shot, std::string_view extension) {
-  return job.folder / fmt::format("shot_{:04}.{}", shot, extension);
+fs::path shot_file(const Job& job, std::int64_t shot, Component component,
+                   std::string_view extension) {
+  const std::string suffix =
+      component == Component::pressure ? "" : fmt::format("_{}", name_of(component));
+  return job.folder / fmt::format("shot_{:04}{}.{}", shot, suffix, extension);
 }
 
-void check_output_folder(const Job& job, double bytes_per_shot) {
+void check_output_folder(const Job& job, double bytes_per_gather) {
   const std::string place = job.place("output.folder");
   std::error_code error;
   fs::path nearest = job.folder;
@@ -32,13 +35,16 @@ void check_output_folder(const Job& job, double bytes_per_shot) {
     app::reject(place, "cannot write in {}: {}.", nearest.string(), std::strerror(errno));
   }
 
-  double needed = bytes_per_shot;  // a file and its replacement are there together for a moment
+  double needed = bytes_per_gather;  // a file and its replacement are there together for a moment
   for (std::int64_t shot = 1; shot <= std::ssize(job.sources.points); ++shot) {
-    for (const fs::path& file : {shot_file(job, shot, "sgy"), shot_file(job, shot, "png")}) {
-      if (is_directory(file, error))
-        app::reject(place, "the folder {} is in the way.", file.string());
+    for (const Component component : job.components) {
+      const fs::path traces = shot_file(job, shot, component, "sgy");
+      for (const fs::path& file : {traces, shot_file(job, shot, component, "png")}) {
+        if (is_directory(file, error))
+          app::reject(place, "the folder {} is in the way.", file.string());
+      }
+      if (!exists(traces, error)) needed += bytes_per_gather;
     }
-    if (!exists(shot_file(job, shot, "sgy"), error)) needed += bytes_per_shot;
   }
   const fs::space_info disk = space(nearest, error);
   if (!error && disk.capacity > 0 && needed > static_cast<double>(disk.available)) {

@@ -8,11 +8,13 @@
 
 namespace outboard::seismic {
 
-/// The file of a shot, counted from 1: "out/shot_0001.sgy".
-std::filesystem::path shot_file(const Job& job, std::int64_t shot, std::string_view extension);
+/// The file of a shot, counted from 1: "out/shot_0001.sgy" for the pressure, and
+/// "out/shot_0001_vz.sgy" for a velocity.
+std::filesystem::path shot_file(const Job& job, std::int64_t shot, Component component,
+                                std::string_view extension);
 
 /// Refuses a folder that cannot take the job's files. Changes nothing.
-void check_output_folder(const Job& job, double bytes_per_shot);
+void check_output_folder(const Job& job, double bytes_per_gather);
 
 /// Raises the error for an output that could not be written.
 [[noreturn]] void fail_to_write(const std::filesystem::path& file, std::string_view cause);

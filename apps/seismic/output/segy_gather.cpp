@@ -62,11 +62,17 @@ Scale scale_of(const Job& job, std::initializer_list<int> axes) {
   return Scale(lengths);
 }
 
+std::string direction_text(const Job& job) {
+  Point rounded = *job.force;
+  for (double& value : rounded) value = std::round(value * 1e4) / 1e4;
+  return point_text(rounded, job.rank);
+}
+
 std::string text_header(const Gather& gather, const Job& job) {
   std::vector<std::string> cards{
       fmt::format("Synthetic shot gather from Outboard {}", version()),
-      fmt::format("{}-D acoustic, order {}, {} absorbing cells, {}free surface", job.rank,
-                  job.order, job.absorbing, job.free_surface ? "" : "no "),
+      fmt::format("{}-D {}, order {}, {} absorbing cells, {}free surface", job.rank,
+                  name_of(job.physics), job.order, job.absorbing, job.free_surface ? "" : "no "),
       fmt::format("Ricker wavelet of {} Hz with its peak at {} s", plain(job.frequency),
                   plain(1 / job.frequency)),
       fmt::format("Shot {} of {} at {}", gather.shot, job.sources.points.size(),
@@ -77,6 +83,14 @@ std::string text_header(const Gather& gather, const Job& job) {
       "Trace header bytes: shot 9, receiver 13, offset 37 (never scaled),",
       "receiver elevation 41 (minus its depth), source depth 49, their scalar 69,",
       "source x y 73 77, receiver x y 81 85, midpoint x y 181 185, their scalar 71"};
+  if (is_elastic(job.physics)) {
+    cards.push_back(job.force ? "The source is a unit force along " + direction_text(job)
+                              : "The source is an explosion");
+    cards.push_back(gather.component == Component::pressure
+                        ? "Samples are the pressure in Pa"
+                        : fmt::format("Samples are the particle velocity {} in m/s, with z down",
+                                      name_of(gather.component)));
+  }
   cards.resize(38);
   cards.insert(cards.end(), {"SEG Y REV1", "END TEXTUAL HEADER"});
   std::string text;
@@ -110,12 +124,15 @@ std::vector<Field> trace_header(const Gather& gather, std::int64_t trace, const 
   const auto [x, y, z] = gather.receivers[trace];
   const double offset = gather.rank == 2 ? x - source_x : std::hypot(x - source_x, y - source_y);
   const std::int64_t in_survey = (gather.shot - 1) * gather.traces() + trace + 1;
+  // For each component: an in-line, a cross-line and a vertical sensor, and plain seismic data.
+  constexpr std::array kinds{14, 13, 12, 1};
   return {{SEGY_TR_SEQ_LINE, in_survey <= INT32_MAX ? in_survey : 0},
           {SEGY_TR_SEQ_FILE, trace + 1},
           {SEGY_TR_FIELD_RECORD, gather.shot},
           {SEGY_TR_NUMBER_ORIG_FIELD, trace + 1},
           {SEGY_TR_ENERGY_SOURCE_POINT, gather.shot},
-          {SEGY_TR_TRACE_ID, 1},  // seismic data
+          {SEGY_TR_TRACE_ID, kinds[static_cast<std::size_t>(gather.component)]},
+          {SEGY_TR_MEASURE_UNIT, gather.component == Component::pressure ? 1 : 6},  // Pa, or m/s
           {SEGY_TR_SUMMED_TRACES, 1},
           {SEGY_TR_STACKED_TRACES, 1},
           {SEGY_TR_DATA_USE, 1},  // production

@@ -77,7 +77,7 @@ Echo estimate_echo(const Job& job, const Index& model_shape, const Speeds& speed
       faces.push_back({.axis = axis,
                        .position = static_cast<double>(side * (model_shape[axis] - 1)) * spacing,
                        .thickness = make_edge(job, speeds, axis, side, cells).thickness() * spacing,
-                       .speed = speeds.slowest_on_face[axis][side],
+                       .speed = speeds.slowest_p_on_face[axis][side],
                        .ghosted = under_surface && uniform});
     }
   }

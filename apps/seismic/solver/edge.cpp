@@ -27,11 +27,12 @@ struct Profile {
   Term last_loss;
 };
 
-/// For each kind of edge. These numbers minimise the reflection of a Ricker wavelet from forty
+/// For each kind of edge. The first two minimise the reflection of a Ricker wavelet from forty
 /// cells at order 8, for 11 to 28 nodes in a wavelength.
-constexpr std::array<Profile, 2> profiles{{
+constexpr std::array<Profile, 3> profiles{{
     {1.067, 0.02, 1.375, {0.225, 10.5}, {0.757, 5.97}, {1.23, 24.3}},
     {1.364, 0.068, 2.23, {0.394, 5.09}, {2.07, 4.64}, {1.99, 17.2}},
+    {1.067, 0.06, 2.2, {0.225, 10.5}, {1.0, 5.97}, {1.5, 24.3}},
 }};
 
 const Profile& profile_of(Edge::Kind kind) { return profiles[static_cast<std::size_t>(kind)]; }

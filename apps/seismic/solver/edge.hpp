@@ -17,6 +17,8 @@ class Edge {
     /// Those that meet it steeply. Just under a free surface, the ghost doubles an echo from below
     /// but all but cancels the direct wave, so the echo must be fifty times fainter than others.
     floor,
+    /// A side that widens more gently, for centred first differences, which a kink upsets.
+    gentle_side,
   };
 
   Edge() = default;

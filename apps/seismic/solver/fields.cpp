@@ -13,16 +13,20 @@ pde::Grid make_grid(const Domain& domain) {
   return pde::Grid(options);
 }
 
-pde::Function make_profile(const std::string& name, const pde::Grid& grid,
-                           const pde::Dimension& dimension, const std::vector<double>& values) {
-  pde::Function profile(name, grid, {.dimensions = {dimension}});
+pde::Function make_profile(const std::string& name, const pde::Grid& grid, int i,
+                           const std::vector<double>& values, bool half) {
+  const pde::Dimension dimension = grid.dimensions()[i];
+  pde::Function profile(fmt::format("{}_{}", name, axis_names[axes_of(grid.dim())[i]]), grid,
+                        {.dimensions = {dimension},
+                         .staggered = half ? pde::Staggering(dimension) : pde::Staggering()});
   std::ranges::transform(values, profile.data().data(),
                          [](double value) { return static_cast<float>(value); });
   return profile;
 }
 
-void load_model(const Model& model, double scale, const Domain& domain,
+void load_model(const Medium& medium, Property property, const Domain& domain,
                 const pde::Function& field) {
+  const double scale = medium.units.at(property);
   const View<float> view = field.data();
   Index strides{};
   for (int i = 0; i < domain.rank; ++i) strides[axes_of(domain.rank)[i]] = view.strides()[i];
@@ -31,7 +35,7 @@ void load_model(const Model& model, double scale, const Domain& domain,
   };
   const Axis &xs = domain.axes[x_axis], &ys = domain.axes[y_axis], &zs = domain.axes[z_axis];
 
-  model.read([&](const ModelLine& line) {
+  medium.models.at(property).read([&](const ModelLine& line) {
     const auto [x, y, z] = line.first;
     float* first = column(xs.first + x, ys.first + y) + zs.first + z;
     for (std::int64_t i = 0; i < std::ssize(line.values); ++i) {
@@ -51,12 +55,26 @@ void load_model(const Model& model, double scale, const Domain& domain,
   }
 }
 
-void place_on_nodes(const pde::SparseFunction& points, std::span<const Index> nodes) {
+float& element(const View<float>& field, const Index& node) {
+  const auto [x, y, z] = node;
+  return field.shape().size() == 2 ? field(x, z) : field(x, y, z);
+}
+
+pde::Expr new_value(const pde::TimeFunction& wave) {
+  const pde::Grid grid = wave.grid();
+  std::vector<pde::Expr> indices{grid.stepping_dim() + 1};
+  for (const pde::Dimension& dimension : grid.dimensions()) indices.push_back(dimension);
+  return wave[indices];
+}
+
+void place_on_nodes(const pde::SparseFunction& points, std::span<const Index> nodes,
+                    const Lattice& lattice) {
   const View<float> coordinates = points.coordinates().data();
   const std::span<const int> axes = axes_of(points.grid().dim());
   for (std::size_t point = 0; point < nodes.size(); ++point) {
     for (std::size_t i = 0; i < axes.size(); ++i) {
-      coordinates(point, i) = static_cast<float>(nodes[point][axes[i]]);
+      coordinates(point, i) =
+          static_cast<float>(nodes[point][axes[i]]) + (lattice.half[axes[i]] ? 0.5F : 0);
     }
   }
 }

@@ -58,8 +58,9 @@ std::vector<std::int64_t> node_numbers(const std::vector<Footprint>& footprints,
 
 }  // namespace
 
-Recorder::Recorder(std::span<const Point> receivers, const Domain& domain) {
-  for (const Point& receiver : receivers) footprints_.push_back(footprint_of(receiver, domain));
+Recorder::Recorder(std::span<const Point> receivers, const Domain& domain, const Lattice& lattice) {
+  for (const Point& receiver : receivers)
+    footprints_.push_back(footprint_of(receiver, domain, lattice));
   const Index shape = domain.shape();
   const std::vector<std::int64_t> numbers = node_numbers(footprints_, shape);
   for_each_column(footprints_, shape, [&](const Column& column) {
@@ -107,7 +108,7 @@ std::vector<float> Recorder::at_receivers(const View<float>& records, std::int64
 }
 
 void Recorder::add(const View<float>& records, std::int64_t first_step, std::int64_t steps,
-                   const TimeAxis& time, Gather& gather) const {
+                   const TimeAxis& time, bool half_step, Gather& gather) const {
   const std::int64_t traces = gather.traces();
   const std::vector<float> batch = at_receivers(records, steps);
   for (std::int64_t sample = 0; sample < gather.samples(); ++sample) {
@@ -115,7 +116,7 @@ void Recorder::add(const View<float>& records, std::int64_t first_step, std::int
     if (time.end_step(seconds) <= first_step) continue;
     if (time.first_step(seconds) >= first_step + steps) break;
     app::check_interrupt();
-    const Weights weights = time.weights(seconds);
+    const Weights weights = time.weights(seconds, half_step);
     float* sums = &gather.values[sample * traces];
     const std::int64_t end = std::min(weights.first + weights.size(), first_step + steps);
     for (std::int64_t step = std::max(weights.first, first_step); step < end; ++step) {
@@ -128,11 +129,12 @@ void Recorder::add(const View<float>& records, std::int64_t first_step, std::int
   }
 }
 
-double recorder_bytes(std::span<const Point> receivers, const Domain& domain) {
+double recorder_bytes(std::span<const Point> receivers, const Domain& domain,
+                      const Lattice& lattice) {
   double columns = 0, nodes = 0;
   for (const Point& receiver : receivers) {
     app::check_interrupt();
-    const Footprint footprint = footprint_of(receiver, domain);
+    const Footprint footprint = footprint_of(receiver, domain, lattice);
     columns += static_cast<double>(footprint[x_axis].size() * footprint[y_axis].size());
     nodes += static_cast<double>(node_count(footprint));
   }

@@ -16,14 +16,15 @@ namespace outboard::seismic {
 /// their nodes, and steps are taken in batches, so memory does not grow with the number of steps.
 class Recorder {
  public:
-  Recorder(std::span<const Point> receivers, const Domain& domain);
+  Recorder(std::span<const Point> receivers, const Domain& domain, const Lattice& lattice);
 
   /// The nodes that the solver must record at every step.
   [[nodiscard]] const std::vector<Index>& nodes() const { return nodes_; }
 
   /// Adds to `gather` the share of `steps` steps from `first_step` on. `records` is [step, node].
+  /// With `half_step`, each record is of half a step later.
   void add(const View<float>& records, std::int64_t first_step, std::int64_t steps,
-           const TimeAxis& time, Gather& gather) const;
+           const TimeAxis& time, bool half_step, Gather& gather) const;
 
  private:
   /// The first `steps` of the records, as [step, receiver].
@@ -37,6 +38,7 @@ class Recorder {
 };
 
 /// About the most memory that a recorder for these receivers takes.
-double recorder_bytes(std::span<const Point> receivers, const Domain& domain);
+double recorder_bytes(std::span<const Point> receivers, const Domain& domain,
+                      const Lattice& lattice);
 
 }  // namespace outboard::seismic

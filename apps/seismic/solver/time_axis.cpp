@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 #include <vector>
 
 // With u[n] even in n, the sum over n of J(2n, 2t / dt) u[n] turns cos(W n dt) into cos(w t), where
 // w = (2 / dt) sin(W dt / 2) and J is Bessel's function. The weights die out just after n = t / dt.
 // Before that they oscillate ever faster, and can be tapered away once they outrun the wavelet.
+// For values at n + 1/2, the same holds of J(2n + 1, 2t / dt).
 
 namespace outboard::seismic {
 namespace {
@@ -35,16 +35,17 @@ TimeAxis::TimeAxis(double frequency, double stable_step)
       step_(std::min(0.98 * stable_step, 0.05 / frequency)),
       band_(2 * std::asin(pi * 3.5 * frequency * step_)) {}
 
-double TimeAxis::wavelet(std::int64_t step) const {
+double TimeAxis::wavelet(double step, bool integrated) const {
   const double period = frequency_ * step_;  // of a step, in peak periods
-  if (static_cast<double>(step) * period > 3 + lead_in) return 0;
+  if (step * period > 3 + lead_in) return 0;
   constexpr int per_peak_frequency = 16;
   double sum = 0;
   for (int i = 1; i < 5 * per_peak_frequency; ++i) {
     const double frequency = static_cast<double>(i) / per_peak_frequency;
     const double advance = 2 * std::asin(pi * frequency * period);
+    const double phase = advance * step - 2 * pi * frequency * (1 + lead_in);
     sum += frequency * frequency * std::exp(-frequency * frequency) *
-           std::cos(advance * static_cast<double>(step) - 2 * pi * frequency * (1 + lead_in));
+           (integrated ? std::sin(phase) / (2 * pi * frequency * frequency_) : std::cos(phase));
   }
   return 4 * std::numbers::inv_sqrtpi * sum / per_peak_frequency;
 }
@@ -64,30 +65,29 @@ std::int64_t TimeAxis::end_step(double time) const {
   return static_cast<std::int64_t>(std::min(steps + 3.5 * std::cbrt(steps) + 4, 1e18));
 }
 
-Weights TimeAxis::weights(double time) const {
+Weights TimeAxis::weights(double time, bool half_step) const {
   const std::int64_t first = first_step(time), end = end_step(time);
 
   // Miller's recurrence runs down from where the functions vanish, and gives them up to a factor.
   const double argument = 2 * (time - start()) / step_;
-  std::vector<double> bessel(end - first);
-  double above = 0, current = 1e-200;
-  for (std::int64_t order = 2 * end + 4; order > 2 * first; --order) {
-    const double below = 2 * static_cast<double>(order) / argument * current - above;
+  const double from = taper_start(time);
+  std::vector<double> bessel(2 * (end - first));
+  double above = 0, current = 1e-200, total = 0;
+  for (std::int64_t order = 2 * end + 3; order >= 2 * first; --order) {
+    const double below = 2 * static_cast<double>(order + 1) / argument * current - above;
     above = current;
     current = below;
-    if (order % 2 == 1 && order / 2 < end) bessel[order / 2 - first] = current;
+    if (order >= 2 * end) continue;
+    const double taper =
+        from > 0 ? smooth_step((static_cast<double>(order) / 2 - from) * band_ / taper_radians) : 1;
+    // Every step but the first stands for its negative too.
+    bessel[order - 2 * first] = current * taper / (order == 0 ? 2 : 1);
+    if (order % 2 == 0) total += bessel[order - 2 * first];
   }
 
-  if (const double from = taper_start(time); from > 0) {
-    for (std::int64_t n = first; n < end; ++n) {
-      bessel[n - first] *= smooth_step((static_cast<double>(n) - from) * band_ / taper_radians);
-    }
-  }
-  if (first == 0) bessel[0] /= 2;  // every other step stands for its negative too
-
-  const double total = std::reduce(bessel.begin(), bessel.end());
   Weights weights{.first = first};
-  for (const double value : bessel) weights.values.push_back(static_cast<float>(value / total));
+  for (std::size_t i = half_step ? 1 : 0; i < bessel.size(); i += 2)
+    weights.values.push_back(static_cast<float>(bessel[i] / total));
   return weights;
 }
 

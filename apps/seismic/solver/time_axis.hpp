@@ -20,14 +20,16 @@ class TimeAxis {
   [[nodiscard]] double step() const { return step_; }
   /// The time of step 0, which is a little before 0.
   [[nodiscard]] double start() const;
-  /// What to inject at a step for a Ricker wavelet that peaks at 1 / frequency.
-  [[nodiscard]] double wavelet(std::int64_t step) const;
+  /// What to inject at a step for a Ricker wavelet that peaks at 1 / frequency, or for its
+  /// integral over time.
+  [[nodiscard]] double wavelet(double step, bool integrated = false) const;
 
   /// The steps from `first_step(time)` to just before `end_step(time)` give the value at `time`.
   /// Neither decreases with time.
   [[nodiscard]] std::int64_t first_step(double time) const;
   [[nodiscard]] std::int64_t end_step(double time) const;
-  [[nodiscard]] Weights weights(double time) const;
+  /// With `half_step`, for values that are each of half a step later.
+  [[nodiscard]] Weights weights(double time, bool half_step = false) const;
 
  private:
   [[nodiscard]] double taper_start(double time) const;

@@ -1,0 +1,53 @@
+#include "seismic/solver/scheme.hpp"
+
+#include "seismic/solver/fields.hpp"
+
+namespace outboard::seismic {
+
+Scheme::Scheme(const Plan& plan) : plan_(plan), grid_(make_grid(plan.domain)) {}
+
+double Scheme::bytes() const {
+  double sum = 0;
+  for (const pde::Function& field : coefficients_) sum += static_cast<double>(field.nbytes());
+  for (const pde::Function& field : waves_) sum += static_cast<double>(field.nbytes());
+  return sum;
+}
+
+void Scheme::clear() const {
+  for (const pde::TimeFunction& wave : waves_) wave.data().fill(0);
+}
+
+pde::Function Scheme::coefficient(const std::string& name, const pde::Staggering& staggered) {
+  return coefficients_.emplace_back(name, grid_, pde::FunctionOptions{.staggered = staggered});
+}
+
+pde::TimeFunction Scheme::keep(const pde::TimeFunction& wave) { return waves_.emplace_back(wave); }
+
+pde::TimeFunction Scheme::second_order_wave(const std::string& name) {
+  return keep(
+      {name, grid_, {.time_order = 2, .space_order = plan_.job.order, .save = pde::Buffer(2)}});
+}
+
+std::vector<pde::Eq> Scheme::mirror(const pde::TimeFunction& wave, const Lattice& lattice) const {
+  using pde::SubDomain;
+  const Axis& depth = plan_.domain.axes[z_axis];
+  if (!depth.free_surface) return {};
+  const auto only = [&](SubDomain::Range in_depth) {
+    std::vector<SubDomain::Range> ranges(rank(), SubDomain::all());
+    ranges.back() = in_depth;
+    return pde::EqOptions{.subdomain = SubDomain(ranges)};
+  };
+  const bool half = lattice.half[z_axis], odd = lattice.image == Image::odd;
+  const pde::Dimension z = grid_.dimensions().back();
+  const pde::Expr image =
+      new_value(wave).subs(z, static_cast<double>(2 * depth.first - (half ? 1 : 0)) - z);
+  std::vector<pde::Eq> equations{
+      pde::Eq(wave.forward(), odd ? -image : image, only(SubDomain::left(depth.first)))};
+  if (odd && !half) {
+    equations.emplace_back(wave.forward(), 0,
+                           only(SubDomain::middle(depth.first, depth.size() - depth.first - 1)));
+  }
+  return equations;
+}
+
+}  // namespace outboard::seismic
