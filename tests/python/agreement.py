@@ -1,7 +1,6 @@
 """Runs a function under NumPy and compiled, and compares all that a caller could see."""
 
 import copy
-import dataclasses
 import functools
 import warnings
 
@@ -59,7 +58,7 @@ def assert_same(ours, theirs, where="the result"):
         assert list(ours) == list(theirs), where
         for key in theirs:
             assert_same(ours[key], theirs[key], f"{where}[{key!r}]")
-    elif dataclasses.is_dataclass(theirs) or hasattr(theirs, "__dict__") and not callable(theirs):
+    elif hasattr(theirs, "__dict__") and not callable(theirs):
         assert_same(dict(sorted(vars(ours).items())), dict(sorted(vars(theirs).items())), where)
     else:
         assert ours == theirs, where

@@ -102,6 +102,25 @@ def test_dataclasses_and_named_tuples():
         agree(with_objects, State(numbers(6)), Point(0.5, numbers(3)), steps)
 
 
+def stepped(state):
+    state.u = state.u + 1
+    return state
+
+
+def handing_on(state, other, steps):
+    for _ in range(steps):
+        state = stepped(state)
+    for _ in range(steps):
+        state, other = other, state
+        state.u[0] += other.u[1]
+    return state.u
+
+
+def test_names_for_objects_are_references():
+    for steps in (2, 3):
+        agree(handing_on, State(numbers(3)), State(numbers(3, seed=1)), steps)
+
+
 class Model:
     damping = 0.9
 

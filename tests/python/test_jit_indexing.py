@@ -84,6 +84,18 @@ def test_arrays_that_shrink():
     agree(escaping, numbers(5, dtype=complex) + 9)
 
 
+def flat(a):
+    a.flat[:: len(a) + 1] += 1
+    total = 0.0
+    for x in a.T.flat:
+        total = total / 2 + x
+    return total, a.T.flat[1:4]
+
+
+def test_flat():
+    agree(flat, numbers(3, 3))
+
+
 def new_shapes(a):
     t = np.arange(a.size)
     alias = t

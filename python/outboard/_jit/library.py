@@ -186,20 +186,6 @@ def _combinations(python: Function) -> Function:
     return function
 
 
-def _places(*shape: Any) -> Span:
-    """As `np.ndindex`."""
-    sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
-
-    def place(flat: Any) -> tuple[Any, ...]:
-        indices = []
-        for size in reversed(sizes):
-            indices.append(flat % size)
-            flat = flat // size
-        return tuple(reversed(indices))
-
-    return Span(0, math.prod(map(sequences.integer, sizes)), item=place)
-
-
 def _from_function(function: Any, shape: Any, *, dtype: Any = float, **keywords: Any) -> Any:
     grid = ROWS["indices"](shape, dtype)
     return calls.call(function, [grid[axis] for axis in range(grid.ndim - 1)], keywords)
@@ -262,7 +248,7 @@ def _table() -> dict[Any, Function]:
         np.finfo: _type_info(np.finfo),
         np.iinfo: _type_info(np.iinfo),
         np.isscalar: lambda x: issubclass(type_of(x), int | float | complex | str | np.generic),
-        np.ndindex: _places,
+        np.ndindex: sequences.places,
         np.fromfunction: _from_function,
         abs: _constant_or(abs, lambda x: core.operate("absolute", x), "__abs__"),
         bool: lambda value=False: operators.truth(value),

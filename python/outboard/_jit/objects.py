@@ -24,6 +24,7 @@ from outboard._jit.values import (
     Closure,
     Deferred,
     Dict,
+    Flat,
     Instance,
     Iterator,
     List,
@@ -89,7 +90,7 @@ def _array_attribute(owner: Array, name: str) -> Any:
     if owner._is_weak and name == "conjugate":
         return Native(lambda: core.to_complex(owner.real, -owner.imag) if is_complex else owner)
     if name == "flat":
-        return ROWS["broadcast_to"](owner.ravel(), (owner.size,))
+        return Flat(owner)
     if name.startswith("_") or not hasattr(Array, name):
         if hasattr(np.ndarray, name):
             raise absent(f"ndarray.{name}")
@@ -280,7 +281,7 @@ def _range_item(span: Span, key: Any) -> Any:
 def item(owner: Any, key: Any) -> Any:
     if isinstance(owner, Array) and owner._is_weak or isinstance(owner, Iterator):
         raise error(BadType, "a number or an iterator cannot be indexed.")
-    if isinstance(owner, Array | Record):
+    if isinstance(owner, Array | Record | Flat):
         return owner[key]
     if (result := special(owner, "__getitem__", key)) is not MISSING:
         return result
@@ -311,7 +312,7 @@ def change(function: Callable[..., Any], owner: Any, *arguments: Any) -> Any:
 def set_item(owner: Any, key: Any, value: Any) -> None:
     if isinstance(owner, Array) and owner._is_scalar:
         raise error(BadType, "a number has no items to assign to.")
-    if isinstance(owner, Array | Record):
+    if isinstance(owner, Array | Record | Flat):
         owner[key] = present(value)
     elif special(owner, "__setitem__", key, value) is not MISSING:
         pass

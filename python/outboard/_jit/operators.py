@@ -4,6 +4,8 @@ import ast
 import operator
 from typing import Any
 
+import numpy as np
+
 from outboard._array import core
 from outboard._array.array import Array
 from outboard._errors import BadType, error
@@ -114,6 +116,8 @@ def binary(op: ast.operator | ast.cmpop, left: Any, right: Any) -> Any:
     for value in (left, right):
         if isinstance(value, Record):
             value.as_operand()
+        if value is None and name in ("eq", "ne") and np.ndarray in map(type_of, (left, right)):
+            refuse("comparing an array with None", "Use 'is None'.")
         if isinstance(value, Deferred):
             refuse(f"this use of {value!r}", "Use it only as an exception's message.")
     for items, number in ((left, right), (right, left)):

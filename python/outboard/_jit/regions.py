@@ -34,7 +34,7 @@ class Region:
         self.names = [*frame.scope.names_of(owned), *extra]
         self.flags = {flag: frame.variables[flag] for flag in _FLAGS}
         self.born = next(trace.clock)
-        self.packer = Packer()
+        self.packer = Packer(copies=self.site in trace.lessons.copying)
         self.undo: list[tuple[Mutable, Any, Any]] = []
         self.slots = [
             (container, key)
@@ -83,6 +83,9 @@ class Region:
     def _unpack(self, variables: Variables, name: str, shown: str) -> Any:
         value = self.packer.unpack(variables, name)
         if isinstance(value, Unusable) and value.is_conflict and _REMEDY not in value.reason:
+            if self.packer.has_kept:
+                self.trace.lessons.copying.add(self.site)
+                self.trace.is_flawed = True
             subject = "the result" if name[0] == "%" else repr(shown)
             place = f"line {self.trace.line[1]}"
             reason = f"after {place}, {subject} is {value.reason.rstrip('.')}. {_REMEDY}"

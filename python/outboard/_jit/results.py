@@ -23,12 +23,14 @@ from outboard._jit.values import (
     Closure,
     Deferred,
     Dict,
+    Flat,
     Instance,
     Iterator,
     List,
     Maybe,
     Mutable,
     Namespace,
+    Native,
     Partial,
     Span,
     Unusable,
@@ -124,7 +126,7 @@ class _Writer:
             return self.call(records.assemble, *layout, *value.fields.values())
         if isinstance(value, Unusable):
             value.as_operand()
-        if isinstance(value, Closure | Partial | Span | Iterator):
+        if isinstance(value, Closure | Partial | Native | Span | Iterator | Flat):
             refuse("returning a function or an iterator", "Return arrays, numbers or containers.")
         return (CONSTANT, value)
 

@@ -1,5 +1,6 @@
 """What can be looped over."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from outboard._errors import BadType, BadValue, error
 from outboard._jit.faults import present, require
 from outboard._jit.records import Record
 from outboard._jit.trace import refuse
-from outboard._jit.values import Instance, Iterator, Span, is_static, type_of
+from outboard._jit.values import Flat, Instance, Iterator, Span, is_static, type_of
 
 MOST_UNROLLED = 256
 
@@ -48,6 +49,9 @@ def iterable(value: Any) -> Span | Sequence[Any]:
     value = present(value)
     if isinstance(value, Span | tuple | list | str):
         return value
+    if isinstance(value, Flat):
+        array, indices = value.array, places(value.array.shape)
+        return Span(0, array.size, item=lambda place: array[indices.at(place)])
     if isinstance(value, Record) and value.ndim == 0:
         return [value[name] for name in value.fields]
     if isinstance(value, Array | Record):
@@ -75,6 +79,20 @@ def items_of(value: Any) -> Sequence[Any]:
 
 def _getter(source: Span | Sequence[Any]) -> Callable[[Any], Any]:
     return source.at if isinstance(source, Span) else source.__getitem__
+
+
+def places(*shape: Any) -> Span:
+    """As `np.ndindex`."""
+    sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
+
+    def place(flat: Any) -> tuple[Any, ...]:
+        indices = []
+        for size in reversed(sizes):
+            indices.append(flat % size)
+            flat = flat // size
+        return tuple(reversed(indices))
+
+    return Span(0, math.prod(map(integer, sizes)), item=place)
 
 
 def enumerated(value: Any, start: Any = 0) -> Span | Iterator:

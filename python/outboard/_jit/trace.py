@@ -32,6 +32,8 @@ class Lessons:
     slots: dict[Hashable, dict[tuple[Hashable, Any], None]] = field(default_factory=dict)
     """For each site, the labels and keys of the attributes and items that it rebinds."""
     unrolled: set[Hashable] = field(default_factory=set)
+    copying: set[Hashable] = field(default_factory=set)
+    """The sites after which a name stands for different objects on different paths."""
     explore: bool = False
     """Whether the next reading is only to learn which loops must be unrolled."""
 

@@ -13,7 +13,7 @@ import numpy as np
 from outboard._array import core
 from outboard._array.array import Array
 from outboard._errors import Unsupported, error
-from outboard._jit.trace import current
+from outboard._jit.trace import current, refuse
 
 if TYPE_CHECKING:
     from outboard._jit.flow import Scope
@@ -215,6 +215,32 @@ class Span:
         if self.item:
             raise error(Unsupported, "an iterator cannot be used as an array. Use np.stack.")
         return np.arange(self.start, self.stop, self.step, like=core.to_array(0))
+
+
+@dataclass(eq=False)
+class Flat:
+    """An array's `.flat`."""
+
+    array: Any
+
+    def __repr__(self) -> str:
+        return "a flat iterator"
+
+    def as_operand(self) -> Any:
+        return self.array.ravel()
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.array.ravel()[key].copy()
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if not self.array.ndim or (view := core.reshape_view(self.array, -1)) is None:
+            remedy = "Index it with np.unravel_index."
+            refuse("storing through .flat in an array that has gaps or is transposed", remedy)
+        if core.to_array(value).ndim and not core.holds(
+            core.to_array(value).size == view[key].size
+        ):
+            refuse("repeating values through .flat", "Store a number, or a value for each place.")
+        view[key] = value
 
 
 class Iterator(tuple[Any, ...]):

@@ -114,9 +114,14 @@ def reachable(roots: Iterable[Any]) -> set[int]:
 
 
 class Packer:
-    """Containers travel by value. One that is also known elsewhere is frozen, with its copies."""
+    """Containers travel by value. One that is also known elsewhere is frozen, with its copies.
 
-    def __init__(self) -> None:
+    An object outside travels as itself instead, unless `copies` is set.
+    """
+
+    def __init__(self, copies: bool) -> None:
+        self.copies = copies
+        self.has_kept = False
         self.shared: set[str] = set()
         self.containers: list[tuple[str, Mutable]] = []
 
@@ -140,12 +145,15 @@ class Packer:
 
     def _pack_structure(self, variables: Variables, name: str, value: Any, depth: int) -> None:
         trace = current()
-        key, parts, build = _split(value) or (_identity(value), [], lambda _: value)
+        keeps = not self.copies and isinstance(value, Mutable | Record) and value.origin is not None
+        self.has_kept |= keeps
+        split = None if keeps else _split(value)
+        key, parts, build = split or (_identity(value), [], lambda _: value)
         if key not in trace.tokens:
             trace.tokens[key] = len(trace.builders)
             trace.builders.append((build, len(parts)))
         variables[name] = (trace.tokens[key],)
-        if isinstance(value, Mutable) and not isinstance(value, Namespace):
+        if split and isinstance(value, Mutable):
             self.containers.append((name, value))
         for place, part in enumerate(parts):
             self.pack(variables, f"{name}.{place}", part, depth + 1)
@@ -189,7 +197,7 @@ class Packer:
             if isinstance(part, Unusable) and part.is_conflict:
                 return part
         made = build(parts)
-        if name in self.shared and isinstance(made, Mutable):
+        if name in self.shared and isinstance(made, Mutable) and made.origin is None:
             made.is_frozen = True
         return made
 
