@@ -303,7 +303,12 @@ Results run(const Function::Variant& variant, std::span<const Argument> argument
     for (const Output& output : site.outputs)
       call.results.values.push_back(call.variant.returned(output, given, memory, call.values));
   };
-  execute(*variant.kernel, values, receive, poll);
+  try {
+    execute(*variant.kernel, values, receive, poll);
+  } catch (const Error& error) {
+    // The caller of a function that gives and then raises has the exception among the results.
+    if (error.kind() != Error::Kind::raised || call.results.site < 0) throw;
+  }
   return std::move(call.results);
 }
 

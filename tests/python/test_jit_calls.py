@@ -164,6 +164,17 @@ def test_methods():
     assert (ours._Model__steps, compilations(Swapping.run), ours.twice(4)) == (5, 1, 8)
 
 
+def giving_up(state):
+    while True:
+        state.time += 0.25
+        if state.time > state.u[0]:
+            raise RuntimeError(f"stopped at {state.time}")
+
+
+def test_what_was_rebound_before_a_raise_is_kept():
+    assert str(agree(giving_up, State(np.ones(2)))) == "stopped at 1.25"
+
+
 def bump_both(a, b):
     global CALLS
     CALLS += 1

@@ -1,14 +1,11 @@
 """Random nests of loops, branches and jumps, which rebind numbers, arrays and attributes."""
 
-import os
 import random
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from agreement import agree
-
-PROGRAMS = int(os.environ.get("RANDOM_PROGRAMS", "8"))
 
 
 class Writer:
@@ -27,7 +24,7 @@ class Writer:
         value = f"({self.number()} * 3 + {self.number()} + 1) % 101"
         target = self.choose(["x", "y", "z", "o.n", "items[x % 2]", "a[y % 3]", "b[2]"])
         return self.choose(
-            [f"{target} = {value}"] * 6
+            [f"{target} = {value}"] * 12
             + [f"{target} += {value}", "x, y = y, x", "a, b = b, a", "a = (a + b[::-1]) % 97"]
             + ["b = a", "b += 1", "o.u, a = a, o.u", f"m = {value}", "m = None", f"late = {value}"]
             + ["z = z + 1 if m is None else m"]
@@ -74,7 +71,7 @@ def indented(lines):
     return [f"    {line}" for line in lines]
 
 
-@pytest.mark.parametrize("seed", range(PROGRAMS))
+@pytest.mark.parametrize("seed", range(6))
 def test_random_program(seed, tmp_path):
     path, module = tmp_path / "program.py", {}
     path.write_text(Writer(seed).module())

@@ -115,7 +115,7 @@ def _bind(
     elif len(arguments) > len(positional):
         message = f"takes {len(positional)} positional arguments, not {len(arguments)}."
         raise error(BadType, f"{scope.name} {message}")
-    others = {}
+    others: dict[str, Any] = {}
     for name, value in keywords.items():
         if name in by_name and name in values:
             raise error(BadType, f"{scope.name} got two values for the argument {name!r}.")

@@ -17,7 +17,7 @@ from outboard._jit.trace import refuse
 from outboard._jit.values import Closure, Deferred, Dict, Iterator, List, is_static
 
 # How a builtin takes in a generator, as a function whose loop stays a loop.
-_FOLDS = {
+_FOLDS: dict[Any, tuple[str, str, str]] = {
     sum: ("total = 0", "total = total + item", "return total"),
     any: ("pass", "if item: return True", "return False"),
     all: ("pass", "if not item: return False", "return True"),

@@ -1,5 +1,6 @@
 """Exceptions of the program. Each becomes a check, so that it is raised at its point of the run."""
 
+import contextlib
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
@@ -8,7 +9,7 @@ import numpy as np
 
 from outboard._array import core
 from outboard._errors import BadType, Error, error
-from outboard._jit import results
+from outboard._jit import regions, results
 from outboard._jit.trace import current
 from outboard._jit.values import MISSING, NONE, UNBOUND, Deferred, Maybe, Unusable
 
@@ -47,15 +48,27 @@ def require(condition: Any, exception: BaseException | Deferred) -> None:
     trace = current()
     if isinstance(exception, BaseException):
         exception = Deferred(type(exception), exception.args, type(exception))
-    recipe, numbers = results.describe_message(exception)
-    types = [(number.dtype, number._is_weak) for number in numbers]
     file, line = trace.line
 
-    def make(integers: Iterator[int]) -> BaseException:
-        made: BaseException = core.assemble(recipe, [_decode(integers, *kind) for kind in types])
+    def finish(made: BaseException) -> BaseException:
         if not isinstance(made, Error) and hasattr(made, "add_note"):
             made.add_note(f"Raised in compiled code, at {file.decode()}:{line}.")
         return made
+
+    in_parallel = any(loop.span and loop.span.independent for loop in trace.loops)
+    if results.has_effects() and not in_parallel:
+        if condition is not False:
+            regions.choose(
+                trace.frames[-1], "raise", condition, lambda: None, lambda: fail(exception)
+            )
+            return
+        with contextlib.suppress(results.Undecided):
+            results.give_and_raise(exception, finish)
+    recipe, numbers = results.describe_message(exception)
+    types = [(number.dtype, number._is_weak) for number in numbers]
+
+    def make(integers: Iterator[int]) -> BaseException:
+        return finish(core.assemble(recipe, [_decode(integers, *kind) for kind in types]))
 
     trace.failures.append(make)
     shown = [integer for number in numbers for integer in _encode(number)]

@@ -23,7 +23,10 @@ Result = TypeVar("Result")
 _MOST_READINGS = 100
 
 if TYPE_CHECKING:
-    Dispatcher = object
+
+    class Dispatcher:
+        def __call__(self, *arguments: Any, **keywords: Any) -> Any: ...
+
 else:
     Dispatcher = core.Dispatcher
 

@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from types import BuiltinMethodType, MethodType
 from typing import Any, NoReturn
 
@@ -158,7 +158,7 @@ def _get_attribute(owner: Any, name: str, default: Any = MISSING) -> Any:
 
 def _sorted(values: Any, *, key: Any = None, reverse: Any = False) -> List:
     order = None if key is None else calls.as_function(key)
-    return List(native(sorted, items_of(values), key=order, reverse=reverse))  # type: ignore[arg-type]
+    return List(native(sorted, items_of(values), key=order, reverse=reverse))
 
 
 def _dictionary(items: Any = (), /, **named: Any) -> Dict:
@@ -311,7 +311,7 @@ def _set_plainly(owner: Any, name: str, value: Any) -> None:
 
 def find(function: Any) -> Function | None:
     """What stands for one of Python's or NumPy's own callables."""
-    if isinstance(function, Array) or not isinstance(function, Hashable):
+    if type(function).__hash__ is None:
         return None
     if known := _table().get(function):
         return known

@@ -192,9 +192,12 @@ class Outside:
             return self._argument(place)
         if kind is Array or isinstance(value, np.number | np.bool_) and is_supported(value.dtype):
             return self._argument(place)
-        if isinstance(value, int | float | str | bytes | frozenset | set | np.dtype):
-            self.test(place, Test.EQUAL, set(value) if kind is set else value)
-            return lambda: frozenset(value) if kind is set else value
+        if isinstance(value, set):
+            self.test(place, Test.EQUAL, value.copy())
+            return lambda: frozenset(value)
+        if isinstance(value, int | float | str | bytes | frozenset | np.dtype):
+            self.test(place, Test.EQUAL, value)
+            return lambda: value
         if isinstance(value, np.ndarray | np.generic):
             return self._array(place, value, 0)
         if isinstance(value, ModuleType):

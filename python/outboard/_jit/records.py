@@ -64,7 +64,7 @@ class Record:
         fields = {name: self._field(name).copy() for name in self.fields}
         return Record(self.kind, self.dtype, self.ndim, fields)
 
-    def _key(self, key: Any, name: str) -> tuple[Any, ...]:
+    def _key(self, key: Any, name: str) -> Any:
         """The key for one field, which selects a view even of a single element."""
         items = key if isinstance(key, tuple) else (key,)
         if any(item is ... for item in items):

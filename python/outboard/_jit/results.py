@@ -173,6 +173,26 @@ class _MessageWriter(_Writer):
         return (CONSTANT, repr(value))
 
 
+def has_effects() -> bool:
+    """Whether anything outside may have been rebound by now."""
+    trace = current()
+    changed = (value.changed for value in trace.loaded.values() if isinstance(value, Mutable))
+    return bool(trace.reshaped) or any(changed)
+
+
+def give_and_raise(exception: Deferred, finish: Callable[[Any], BaseException]) -> None:
+    """Records a result whose recipe stores what has been rebound, and then raises."""
+
+    def raise_last(*parts: Any) -> None:
+        raise finish(parts[-1])
+
+    writer, message = _Writer({}), _MessageWriter({})
+    message.values = writer.values
+    sites = current().results
+    sites.append((CALL, raise_last, *writer.effects(), message.describe(exception)))
+    core.give(len(sites) - 1, writer.values)
+
+
 def describe_message(exception: Deferred) -> tuple[Recipe, list[Array]]:
     writer = _MessageWriter({})
     return writer.describe(exception), writer.values

@@ -87,7 +87,7 @@ def _compile(node: Definition, like: CodeType, imports: list[ast.stmt]) -> CodeT
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             module = ast.Module([*ordinary, outer], [])
-            code = compile(module, like.co_filename, "exec", flags, dont_inherit=True)
+            code: CodeType = compile(module, like.co_filename, "exec", flags, dont_inherit=True)
     except SyntaxError:
         return None
     for _ in range(2):

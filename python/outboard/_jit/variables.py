@@ -36,7 +36,7 @@ _DEEPEST = 24
 _ABSENT = {NONE: None, UNBOUND: MISSING}
 
 Variables = dict[str, Any]
-Parts = tuple[Hashable, list[Any], Callable[[list[Any]], Any]]
+Parts = tuple[Any, list[Any], Callable[[list[Any]], Any]]
 
 
 def _own_names(value: Any) -> tuple[str, ...]:
@@ -208,5 +208,5 @@ def _is_leaf(value: Any) -> bool:
     return type(value) in (Array, bool, float, complex) or isinstance(value, np.number | np.bool_)
 
 
-def _identity(value: Any) -> Hashable:
+def _identity(value: Any) -> Any:
     return (type(value), value if isinstance(value, Hashable) else id(value))
