@@ -40,8 +40,8 @@ void check_square(const Array& a) {
 
 /// Calls a routine whose last operand says, for each matrix, whether it succeeded.
 void call_checked(Routine routine, std::vector<Array> operands, const std::string& failure) {
-  const Array succeeded = allocate(joined(batch_of(operands[0]), {1, 1}), DType::boolean);
-  operands.push_back(succeeded);
+  const Array succeeded = allocate(batch_of(operands[0]), DType::boolean);
+  operands.push_back(expand_dims(succeeded, {-2, -1}));
   call_library(routine, operands);
   check(all_elements(succeeded, [](const Number& flag) { return flag.real; }),
         Error::Kind::linear_algebra, failure);

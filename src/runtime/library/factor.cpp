@@ -12,8 +12,9 @@ namespace {
 
 /// The largest order at which loops beat a call.
 constexpr std::int64_t most_for_loops = 8;
+constexpr std::int64_t panel_width = 64;
 
-/// A factorisation cannot be cut into independent blocks, so a long one gets BLAS's own threads.
+/// A long factorisation that is not split among our threads gets BLAS's own.
 bool runs_alone(std::int64_t order) { return order < 1200 || threads_for(std::pow(order, 3)) == 1; }
 
 /// LAPACK's measure for pivots.
@@ -93,17 +94,52 @@ void widen_pivots(std::int64_t* pivots, std::int64_t count) {
   }
 }
 
+template <class T>
+bool lu_by_lapack(const Matrix<T>& a, std::int64_t* pivots) {
+  std::int64_t status = 0;
+  std::fill_n(pivots, a.columns, 0);
+  lapack().getrf.call<T>(a.rows, a.columns, a.first, a.column_stride, pivots, &status);
+  widen_pivots(pivots, a.columns);
+  return status == 0;
+}
+
+/// LAPACK factors a panel of columns at a time, and threads bring the other columns up to date.
+template <class T>
+bool lu_by_panels(const Matrix<T>& a, std::int64_t* pivots, int threads) {
+  const std::int64_t n = a.rows;
+  bool regular = true;
+  for (std::int64_t begin = 0; begin < n; begin += panel_width) {
+    const std::int64_t end = std::min(begin + panel_width, n);
+    regular &= lu_by_lapack(a.some_rows(begin, n).some_columns(begin, end), pivots + begin);
+    for (std::int64_t i = begin; i < end; ++i) pivots[i] += begin;
+    const auto exchange_rows = [&](std::int64_t left, std::int64_t right) {
+      for (std::int64_t j = left; j < right; ++j) {
+        for (std::int64_t i = begin; i < end; ++i) std::swap(a(i, j), a(pivots[i], j));
+      }
+    };
+    share(threads, threads, [&](std::int64_t part, std::int64_t next) {
+      exchange_rows(begin * part / threads, begin * next / threads);
+      const std::int64_t left = end + (n - end) * part / threads;
+      const std::int64_t right = end + (n - end) * next / threads;
+      if (left == right) return;
+      exchange_rows(left, right);
+      blas().trsm.call<T>('L', 'L', 'N', 'U', end - begin, right - left, T{1}, &a(begin, begin), n,
+                          &a(begin, left), n);
+      blas().gemm.call<T>('N', 'N', n - end, right - left, end - begin, T{-1}, &a(end, begin), n,
+                          &a(begin, left), n, T{1}, &a(end, left), n);
+    });
+  }
+  return regular;
+}
+
 }  // namespace
 
 template <class T>
 bool factor_lu(Packed<T>& a, std::int64_t* pivots) {
   if (a.rows <= most_for_loops) return lu_by_loops(a, pivots);
-  const BlasCall call(runs_alone(a.rows));
-  std::int64_t status = 0;
-  std::fill_n(pivots, a.rows, 0);
-  lapack().getrf.call<T>(a.rows, a.rows, a.first, a.rows, pivots, &status);
-  widen_pivots(pivots, a.rows);
-  return status == 0;
+  const BlasCall call(true);
+  const int threads = a.rows < 4 * panel_width ? 1 : blas_threads_for(std::pow(a.rows, 3));
+  return threads == 1 ? lu_by_lapack(a, pivots) : lu_by_panels(a, pivots, threads);
 }
 
 template <class T>
@@ -114,10 +150,9 @@ void solve_lu(const Packed<T>& factors, const std::int64_t* pivots, Packed<T>& b
     if (n <= most_for_loops) substitute_by_loops(factors, b.first + j * n);
   }
   if (n <= most_for_loops) return;
-  // BLAS's threads are still spinning if they made the factors.
-  const BlasCall call(runs_alone(n));
+  const BlasCall call(true);
   const double work = static_cast<double>(n * n) * static_cast<double>(b.columns);
-  const int threads = runs_alone(n) ? blas_threads_for(work) : 1;
+  const int threads = blas_threads_for(work);
   share(b.columns, threads, [&](std::int64_t begin, std::int64_t end) {
     for (const auto& [triangle, diagonal] : {std::pair('L', 'U'), std::pair('U', 'N')}) {
       blas().trsm.call<T>('L', triangle, 'N', diagonal, n, end - begin, T{1}, factors.first, n,

@@ -65,7 +65,7 @@ void insert_in_order(const Record* from, Record* to, std::int64_t count) {
 template <class Record>
 void radix_sort(Record* records, Record* spare, std::int64_t count, bool to_spare, int threads) {
   constexpr std::int64_t few = 24;
-  constexpr int most_bits = 11;
+  constexpr int most_bits = 12;
   Record* result = to_spare ? spare : records;
   Key low = ~Key{0};
   Key high = 0;
@@ -75,7 +75,7 @@ void radix_sort(Record* records, Record* spare, std::int64_t count, bool to_spar
   }
   if (count <= few || low == high) return insert_in_order(records, result, count);
 
-  const int bits = std::min(64 - std::countl_zero(static_cast<Key>(count)), most_bits);
+  const int bits = std::min(65 - std::countl_zero(static_cast<Key>(count)), most_bits);
   const int shift = std::max(64 - std::countl_zero(high - low) - bits, 0);
   const auto bin_of = [&](const Record& record) { return (key_of(record) - low) >> shift; };
   std::array<std::int64_t, (1 << most_bits) + 1> room;

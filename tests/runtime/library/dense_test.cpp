@@ -53,7 +53,7 @@ TYPED_TEST(Dense, SharesProductsAmongThreads) {
 
 TYPED_TEST(Dense, SolvesWithSmallResiduals) {
   using T = TypeParam;
-  for (const int n : {0, 1, 2, 8, 9, 10, 101}) {
+  for (const int n : {0, 1, 2, 8, 9, 10, 101, 257, 300}) {
     const Sample<T> a(n, n);
     const Sample<T> b(n, 70);
     if (n > 1) a(0, 0) = 0;
