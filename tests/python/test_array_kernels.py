@@ -3,8 +3,9 @@
 import runpy
 from pathlib import Path
 
-import outboard as ob
 import pytest
+
+import outboard as ob
 
 BENCH = Path(__file__).parents[2] / "bench/arrays"
 kernels = runpy.run_path(str(BENCH / "numpy_kernels.py"))
