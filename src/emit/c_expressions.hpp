@@ -16,10 +16,17 @@ namespace outboard::emit {
 /// What the parts of the C emitter share.
 struct CFile {
   std::unordered_map<ir::Symbol, ir::Buffer> buffers;
+  std::unordered_map<ir::Symbol, std::int64_t> on_stack;  ///< With their lengths.
+  bool flushes;  ///< Whether denormals are flushed to zero.
   /// The suffix keeps every name apart from C's keywords and macros, and from the library's.
   ir::Names names{{}, "_"};
   CLibrary library{};
+  std::string functions{};  ///< Those of the threaded loops.
   SourceText out{};
+
+  [[nodiscard]] bool is_pooled(const ir::Buffer& allocation) const {
+    return !allocation.shape.empty() && !on_stack.contains(allocation.symbol);
+  }
 };
 
 /// The vector loop that a statement is in.

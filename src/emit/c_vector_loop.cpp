@@ -16,11 +16,8 @@ using namespace ir;
 
 class VectorLoop {
  public:
-  VectorLoop(CFile& file, const For& loop, const VectorSurroundings& surroundings)
-      : file_(file),
-        loop_(loop),
-        surroundings_(surroundings),
-        context_{Variation(loop), loop.lanes} {}
+  VectorLoop(CFile& file, const For& loop, Strand& strand)
+      : file_(file), loop_(loop), strand_(strand), context_{Variation(loop), loop.lanes} {}
 
   void write_aligned(const Bounds& range) {
     out_.line("if ({} < {}) {{", range.begin, range.end);
@@ -85,7 +82,7 @@ class VectorLoop {
   void write_vectors(const Bounds& range, const std::string& bits) {
     out_.line("{} {{", range.head(lanes_));
     one_vector(bits);
-    if (may_run_long(loop_)) surroundings_.poll();
+    if (may_run_long(loop_)) strand_.poll();
     out_.close();
   }
 
@@ -97,7 +94,7 @@ class VectorLoop {
     const std::string mask = new_mask(fmt::format("{}({})", library_.mask_of_bits(lanes_),
                                                   bits.empty() ? std::to_string(all_) : bits));
     under(mask, loop_.body);
-    if (checks) out_.line("if (failure) {{ status = failure; goto {}; }}", surroundings_.failed);
+    if (checks) out_.line("if (failure) {{ status = failure; goto {}; }}", strand_.failed());
   }
 
   CExpressions speller(const std::vector<Expr>& roots) { return {file_, &context_, roots}; }
@@ -284,7 +281,7 @@ class VectorLoop {
     if (diverges) out_.line("{} &= {};", context_.mask, condition);
     out_.line("if (!{}) break;", diverges ? context_.bits : condition);
     body(loop.body);
-    surroundings_.poll();
+    strand_.poll();
     out_.close();
     if (diverges) leave(loop.body);
   }
@@ -293,11 +290,11 @@ class VectorLoop {
     if (varies(loop.range.begin) || varies(loop.range.end)) return write_divergent(loop);
     const Bounds range = bounds(file_, loop.range);
     const bool polls = may_run_long(loop);
-    if (!polls) surroundings_.count_work(range);
+    if (!polls) strand_.count_work(range);
     if (loop.kind == LoopKind::unrolled) out_.line("#pragma GCC unroll 16");
     out_.line("{} {{", range.head(loop.step));
     body(loop.body);
-    if (polls) surroundings_.poll();
+    if (polls) strand_.poll();
     out_.close();
   }
 
@@ -330,7 +327,7 @@ class VectorLoop {
     } else {
       body(loop.body);
     }
-    surroundings_.poll();
+    strand_.poll();
     out_.close();
     leave(loop.body);
   }
@@ -356,7 +353,7 @@ class VectorLoop {
   SourceText& out_ = file_.out;
   CLibrary& library_ = file_.library;
   const For& loop_;
-  const VectorSurroundings& surroundings_;
+  Strand& strand_;
   int lanes_ = loop_.lanes.count;
   int all_ = (1 << lanes_) - 1;
   VectorContext context_;
@@ -366,9 +363,9 @@ class VectorLoop {
 
 }  // namespace
 
-void write_vector_loop(CFile& file, const For& loop, const Bounds& range, bool repeats,
-                       const VectorSurroundings& surroundings) {
-  VectorLoop writer(file, loop, surroundings);
+void write_vector_loop(CFile& file, Strand& strand, const For& loop, const Bounds& range,
+                       bool repeats) {
+  VectorLoop writer(file, loop, strand);
   if (loop.lanes.masked) return writer.write_aligned(range);
   if (repeats)
     return writer.write_repeated(range, *(loop.range.end - loop.range.begin).as_integer());
