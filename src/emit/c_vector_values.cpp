@@ -292,7 +292,7 @@ std::string CLibrary::conversion(CType from, Type to) {
 
 std::string CLibrary::shift(CType vector, int by) {
   const std::string name = type(vector);
-  const std::string general = shuffle(vector, vector.lanes, [&](int i) { return by + i; });
+  std::string general = shuffle(vector, vector.lanes, [&](int i) { return by + i; });
   if (vector.bytes() != 64) return general;
   // GCC would make a general permutation of this, which ties up a register for each distance.
   Alternatives code_for;

@@ -146,7 +146,7 @@ Outcome<For> in_vectors(For loop, const Survey& survey, const Buffers& buffers, 
 }  // namespace
 
 Outcome<Program> vectorize(const Program& program, const Symbol& loop, VectorUnit unit) {
-  const Outcome<Program> parallel = parallelize(program, loop);
+  Outcome<Program> parallel = parallelize(program, loop);
   if (!parallel) return parallel;
   const For scalar = find_loop(*parallel, loop);
   if (scalar.kind != LoopKind::parallel) return refuse("loop {} is already scheduled", loop.name());

@@ -178,7 +178,8 @@ void release_block(void* block) noexcept {
   if (block == nullptr) return;
   Header* header = header_of(block);
   // Nobody can be sharing a block that has one owner, which saves the usual case a locked write.
-  if (header->owners.load(std::memory_order_acquire) > 1 && --header->owners > 0) return;
+  const bool is_shared = header->owners.load(std::memory_order_acquire) > 1;
+  if (is_shared && header->owners.fetch_sub(1) > 1) return;
   const Pages pages = header->pages;
   if (pages.first == nullptr) return small_blocks.keep(header);
   if (!free_pages.keep(pages, pool_limit())) munmap(pages.first, pages.bytes);
