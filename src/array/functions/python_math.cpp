@@ -6,6 +6,7 @@
 #include "array/functions/arithmetic.hpp"
 #include "array/functions/promotion.hpp"
 #include "array/functions/python_numbers.hpp"
+#include "array/functions/python_operators.hpp"
 #include "outboard/array/elementwise.hpp"
 #include "support/error.hpp"
 
@@ -29,7 +30,6 @@ void check_range(X result, X finite_operands) {
 
 // Arguments outside a function's domain. NaN never is.
 Expr nowhere(X /*x*/) { return ir::boolean(false); }
-Expr negative(X x) { return ir::less(x, like(x, 0)); }
 Expr not_positive(X x) { return ir::at_most(x, like(x, 0)); }
 Expr infinite(X x) { return is_infinite(x); }
 Expr beyond_one(X x) { return ir::less(like(x, 1), magnitude(x)); }
@@ -80,7 +80,7 @@ Array power(Arguments arguments) {
   const Expr x = real_of(arguments[0]);
   const Expr y = real_of(arguments[1]);
   const Expr finite = is_finite(x) && is_finite(y);
-  check_domain(finite && ((negative(x) && !is_whole(y)) || (!is_nonzero(x) && negative(y))));
+  check_domain(finite && ((is_negative(x) && !is_whole(y)) || (!is_nonzero(x) && is_negative(y))));
   Array result = weak(raise_to(x, y).real);
   check_range(real_of(result), finite);
   return result;
@@ -131,7 +131,7 @@ struct Row {
 constexpr double degree = std::numbers::pi / 180;
 
 const auto table = std::to_array<Row>({
-    {"sqrt", unary<OpCode::sqrt, negative>},
+    {"sqrt", unary<OpCode::sqrt, is_negative>},
     {"cbrt", unary<OpCode::cbrt>},
     {"exp", growing<OpCode::exp>},
     {"exp2", growing<OpCode::exp2>},

@@ -64,9 +64,9 @@ Expr round_exactly(const Expr& x, int digits) {
                                 : ir::op(OpCode::fma, {-scaled, factor, x});
   const Expr half = like(x, 0.5);
   const Expr is_tie = ir::equal(ir::op(OpCode::floor, {scaled}) + half, scaled);
-  const Expr whole =
-      ir::select(is_tie && is_nonzero(lost), scaled + ir::op(OpCode::copysign, {half, lost}),
-                 ir::op(OpCode::rint, {scaled}));
+  const Expr nudge = ir::select(is_tie && is_nonzero(lost), half, like(x, 0));
+  const Expr nearest = ir::op(OpCode::rint, {scaled + ir::op(OpCode::copysign, {nudge, lost})});
+  const Expr whole = ir::op(OpCode::copysign, {nearest, x});
   return ir::select(ir::less(magnitude(scaled), like(x, 0x1p52)),
                     digits >= 0 ? whole / factor : whole * factor, x);
 }
@@ -93,10 +93,10 @@ Array to_int(const Array& x) {
     if (ir::is_real(value.type())) {
       check(!is_nan(value), Error::Kind::value, "NaN cannot be converted to an integer");
       check(ir::at_most(like(value, -0x1p63), value) && ir::less(value, like(value, 0x1p63)),
-            Error::Kind::overflow, "{} does not fit in an integer of 64 bits", {value});
+            Error::Kind::overflow, "the number does not fit in an integer of 64 bits");
     } else if (value.type() == ir::Type::u64) {
       check(ir::at_most(0, result), Error::Kind::overflow,
-            "{} does not fit in a signed integer of 64 bits", {value});
+            "the number does not fit in a signed integer of 64 bits");
     }
     return integer(result);
   });

@@ -1,5 +1,6 @@
 #include "array/functions/python_operators.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -57,6 +58,17 @@ void check_integers(std::string_view name, Numbers x, const Expr& result) {
   }
 }
 
+bool is_never_negative(const Expr& x) {
+  if (const auto value = constant_value(x)) return *value >= 0;
+  const auto* applied = x.as<ir::Op>();
+  if (applied == nullptr || !ir::is_real(x.type()) || x.node().tree_size > 1000) return false;
+  const auto& [code, operands] = *applied;
+  if (code == OpCode::abs || code == OpCode::sqrt || code == OpCode::exp) return true;
+  if (code == OpCode::mul && operands[0] == operands[1]) return true;
+  return (code == OpCode::add || code == OpCode::mul || code == OpCode::cast) &&
+         std::ranges::all_of(operands, is_never_negative);
+}
+
 Array integer_power(const Expr& base, const Expr& exponent) {
   check(ir::at_most(0, exponent), Error::Kind::unsupported,
         "an integer to the power {} is a float, but other powers here are integers. Make the base "
@@ -81,7 +93,7 @@ Array inexact_power(const Number& base, const Number& exponent, DType dtype) {
   const Expr finite = is_finite(base) && is_finite(exponent);
   if (!base.imaginary && !(known && *known == std::floor(*known))) {
     const Expr whole = ir::equal(ir::op(OpCode::floor, {exponent.real}), exponent.real);
-    check(!(ir::less(base.real, zero) && finite) || whole, Error::Kind::unsupported,
+    check(!(is_negative(base.real) && finite) || whole, Error::Kind::unsupported,
           "a fractional power of a negative number is complex. Make the base complex.");
   }
   Array result = scalar(raise_to(base, exponent), dtype, true);
@@ -104,6 +116,10 @@ Array power(Numbers x, DType dtype) {
 }
 
 }  // namespace
+
+Expr is_negative(const Expr& x) {
+  return is_never_negative(x) ? ir::boolean(false) : ir::less(x, like(x, 0));
+}
 
 Expr checked_product(const Expr& a, const Expr& b) {
   if (!is_safe(a * b)) check_size(agrees(as_bits(a) * as_bits(b), as_real(a) * as_real(b)));

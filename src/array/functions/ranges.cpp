@@ -42,6 +42,14 @@ Expr count_of(const Array& start, const Array& stop, const Array& step) {
   return settle(ir::max(convert(number_of(count), DType::int64).real, 0));
 }
 
+/// `first + index * step` with NumPy's bits, on which it depends whether a grid meets 0 or an edge.
+/// The choice keeps the product from fusing into the sum.
+Number stepped(const Number& first, const Number& step, const Expr& index, DType dtype) {
+  const Number distance = scale(step, convert(index, real_type(dtype)).real);
+  if (!is_inexact(dtype)) return add(first, distance);
+  return add(first, choose(ir::equal(index, 0), literal(0, dtype), distance));
+}
+
 DType spacing_type(const Array& start, const Array& stop) {
   return result_type({start, stop, 1.0});
 }
@@ -57,7 +65,6 @@ Expr divisions_of(const Array& num, bool endpoint) {
 Array spaced(const Array& start, const Array& stop, const Array& num, bool endpoint) {
   const Expr divisions = divisions_of(num, endpoint);
   const DType dtype = spacing_type(start, stop);
-  const auto real = [&](const Expr& index) { return convert(index, real_type(dtype)).real; };
   const Shape ends = common_shape({start, stop});
   const Formula first = broadcast(start, ends);
   const Formula last = broadcast(stop, ends);
@@ -66,7 +73,8 @@ Array spaced(const Array& start, const Array& stop, const Array& num, bool endpo
     const Number a = convert(first(erased(place, 0)), dtype);
     const Number b = convert(last(erased(place, 0)), dtype);
     const Expr steps = ir::max(divisions, 1);
-    const Number value = add(scale(shrink(subtract(b, a), real(steps)), real(place[0])), a);
+    const Number value =
+        stepped(a, shrink(subtract(b, a), convert(steps, real_type(dtype)).real), place[0], dtype);
     return endpoint ? choose(ir::equal(place[0], steps), b, value) : value;
   });
 }
@@ -87,9 +95,14 @@ std::vector<Array> grid_lines(const std::vector<Slice>& slices) {
     if (is_complex(step.dtype())) {
       lines.push_back(
           linspace(start, *slice.stop, as_type(abs(step), DType::int64), {.dtype = dtype}));
+    } else if (slices.size() == 1) {
+      lines.push_back(arange(start, *slice.stop, step, dtype));
     } else {
-      lines.push_back(as_type(arange(integer(count_of(start, *slice.stop, step))), dtype) * step +
-                      start);
+      lines.push_back(
+          generate({count_of(start, *slice.stop, step)}, dtype, [&](const Place& place) {
+            return stepped(convert(element(start, {}), dtype), convert(element(step, {}), dtype),
+                           place[0], dtype);
+          }));
     }
   }
   return lines;
@@ -120,9 +133,8 @@ Array arange(const Array& start, const Array& stop, const Array& step, std::opti
     const bool exact = !is_inexact(start.dtype()) && !is_inexact(step.dtype()) && is_integer(type);
     const Number stride = exact ? convert(number_of(step), type)
                                 : subtract(convert(number_of(start + step), type), first);
-    return generate({count}, type, [&](const Place& place) {
-      return add(first, multiply(convert(place[0], type), stride));
-    });
+    return generate({count}, type,
+                    [&](const Place& place) { return stepped(first, stride, place[0], type); });
   });
 }
 

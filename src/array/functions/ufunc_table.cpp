@@ -85,7 +85,7 @@ Number add_logarithms(N a, N b, double log_base) {
   // Equal infinities have no difference.
   const Expr gap = ir::select(is_equal(a, b), like(a.real, 0), magnitude(subtract(a, b)));
   const Expr rest = ir::op(OpCode::log1p, {ir::op(OpCode::exp, {gap * like(gap, -log_base)})});
-  return ir::max(a.real, b.real) + rest * like(gap, 1 / log_base);
+  return ir::max(a.real, b.real) + rest / like(gap, log_base);
 }
 
 constexpr double degree = std::numbers::pi / 180;
