@@ -19,7 +19,7 @@ Array variables_of(const Array& m, const CovOptions& options) {
   const DType dtype =
       options.dtype.value_or(options.y ? promote_types(least, options.y->dtype()) : least);
   const Array x = atleast_2d(as_type(m, dtype));
-  const Array rows = options.rowvar || m.ndim() == 1 ? x : transpose(x);
+  Array rows = options.rowvar || m.ndim() == 1 ? x : transpose(x);
   if (!options.y) return rows;
   require_ndim(*options.y, "y", 0, 2);
   const Array y = atleast_2d(as_type(*options.y, dtype));
@@ -68,7 +68,7 @@ Array cov(const Array& m, const CovOptions& options) {
 Array corrcoef(const Array& x, const std::optional<Array>& y, bool rowvar) {
   return operation("corrcoef", [&] {
     const Array c = cov(x, {.y = y, .rowvar = rowvar});
-    if (c.ndim() == 0) return c / c;
+    if (c.ndim() == 0) return Ufunc("divide")({c, c});
     const Array spread = sqrt(real(diagonal(c)));
     const Array ratio = c / laid_along(spread, 0, 2) / spread;
     return map_elements(ratio, ratio.dtype(), [](const Number& r) {

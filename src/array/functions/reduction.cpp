@@ -98,7 +98,7 @@ struct Fold {
         return reduction.combine(code, [&](const Place& within) {
           const Place source = reduction.source(place, within);
           const Number x = elements(source);
-          const Expr value = imaginary ? *x.imaginary : x.real;
+          Expr value = imaginary ? *x.imaginary : x.real;
           if (!included) return value;
           const Expr neutral = ir::constant(*ir::identity(code, value.type()));
           return ir::select(included(source).real, value, neutral);

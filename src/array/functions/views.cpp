@@ -154,7 +154,7 @@ Array flipud(const Array& array) {
 Array rot90(const Array& array, int k, int axis1, int axis2) {
   return operation("rot90", [&] {
     require_ndim(array, "the array", 2);
-    const Array half_turn = flip(array, {axis1, axis2});
+    Array half_turn = flip(array, {axis1, axis2});
     switch ((k % 4 + 4) % 4) {
       case 0: return with_axes(array, every_axis(array.ndim()));
       case 1: return swapaxes(flip(array, axis2), axis1, axis2);
