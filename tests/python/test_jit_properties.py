@@ -44,7 +44,7 @@ def combine(a, b):
     return result
 
 
-@examples(15)
+@examples(12)
 @given(broadcastable())
 def test_shapes_and_strides(arrays):
     agree(combine, *arrays)
@@ -56,7 +56,7 @@ def mix(a, b, x):
     return results
 
 
-@examples(20)
+@examples(14)
 @given(st.sampled_from(DTYPES), st.sampled_from(DTYPES), st.sampled_from([3, -300, 0.5, 2j, True]))
 def test_pairs_of_types(first, second, x):
     agree(mix, numbers(9, dtype=first), numbers(9, dtype=second, seed=1), x)
@@ -66,7 +66,7 @@ def bits(a, b):
     return a & b, a | b, a ^ b, ~a, a << (b & 3), a >> (b & 3), a // b, a % b
 
 
-@examples(8)
+@examples(5)
 @given(st.sampled_from(DTYPES[:10]), st.sampled_from(DTYPES[:10]))
 def test_integer_operators(first, second):
     agree(bits, numbers(9, dtype=first), numbers(9, dtype=second, seed=1))

@@ -118,7 +118,7 @@ std::optional<array::Argument> view_of(nb::handle object) {
   if (!dtype) return {};
   const auto rank = static_cast<std::size_t>(PyArray_NDIM(ndarray));
   return array::Argument{.dtype = *dtype,
-                         .writable = PyArray_ISWRITEABLE(ndarray),
+                         .writable = PyArray_ISWRITEABLE(ndarray) != 0,
                          .data = PyArray_DATA(ndarray),
                          .shape = {PyArray_DIMS(ndarray), rank},
                          .strides = {PyArray_STRIDES(ndarray), rank}};
@@ -161,7 +161,7 @@ nb::object numpy_scalar(DType dtype, void* bytes) {
 nb::object to_numpy(const Strided& elements, nb::handle base) {
   // Given no address, NumPy would allocate. Only an empty array has none.
   alignas(16) static char nowhere = 0;
-  void* first = elements.first.get() != nullptr ? elements.first.get() : &nowhere;
+  void* first = elements.first != nullptr ? elements.first.get() : &nowhere;
   nb::object ndarray = owned(PyArray_NewFromDescr(
       &PyArray_Type, as_type(to_numpy(elements.dtype).release()),
       static_cast<int>(elements.shape.size()), elements.shape.data(), elements.strides.data(),
