@@ -165,7 +165,9 @@ std::vector<std::string> warnings_about(const Plan& plan) {
   double spacing = 0;
   for (const int axis : axes_of(job.rank)) spacing = std::max(spacing, job.spacing[axis]);
   const double nodes = plan.speeds.slowest / job.frequency / spacing;
-  const int needed = nodes_needed_per_wavelength(second_difference_of(job));
+  const int needed =
+      nodes_needed_per_wavelength(job.physics == Physics::tti ? second_difference(nested_order(job))
+                                                              : second_difference_of(job));
   if (nodes < needed * (1 - 1e-6)) {
     warn(job.place("source.frequency"),
          fmt::format(

@@ -81,6 +81,7 @@ std::string rough_tilt(const Workspace& workspace) {
 TEST(Tti, AnIsotropicMediumIsAcousticWhateverItsTilt) {
   const Workspace workspace;
   Changes job{{"model.vp", "[{ top = 0, speed = 1500 }, { top = 200, speed = 1900 }]"},
+              {"solver.order", "20"},
               {"model.free_surface", "true"}};
   const Plan acoustic = workspace.plan(job);
   job.insert(

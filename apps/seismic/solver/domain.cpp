@@ -47,7 +47,7 @@ std::vector<double> stretches(const Axis& axis, std::int64_t nodes, const Job& j
   }
   const bool staggered = is_elastic(job.physics);
   const std::vector<double> weights =
-      staggered ? staggered_difference(job.order) : first_difference(job.order);
+      staggered ? staggered_difference(job.order) : first_difference(nested_order(job));
   for (std::int64_t half = 0; half < 2 * nodes; ++half) {
     for (std::int64_t k = 0; k < std::ssize(weights); ++k) {
       const std::int64_t at = job.order + half, reach = 2 * k + (staggered ? 1 : 2);
@@ -94,8 +94,10 @@ std::vector<double> second_difference_of(const Job& job) {
                                  : second_difference(job.order);
 }
 
+int nested_order(const Job& job) { return std::min(job.order, 8); }
+
 int mirrored_nodes(const Job& job) {
-  return job.physics == Physics::tti ? job.order : job.order / 2;
+  return job.physics == Physics::tti ? std::max(nested_order(job), job.order / 2) : job.order / 2;
 }
 
 Edge make_edge(const Job& job, const Speeds& speeds, int axis, int side, std::int64_t cells) {

@@ -49,6 +49,10 @@ struct Domain {
 /// The weights of the second difference along an axis that the job's scheme amounts to.
 std::vector<double> second_difference_of(const Job& job);
 
+/// The order of the first differences that TTI nests. Above 8 they take minutes to compile, so
+/// there only the isotropic part of the scheme has the job's order.
+int nested_order(const Job& job);
+
 /// The nodes above a free surface, which is as far as one step reaches.
 int mirrored_nodes(const Job& job);
 

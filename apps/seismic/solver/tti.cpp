@@ -28,7 +28,7 @@ class Difference {
   Difference(const pde::Grid& grid, int i, const Axis& axis, int order)
       : dimension_(grid.dimensions()[i]), order_(order) {
     // Steeper than this, the matching would shorten the stable step.
-    const double steepest = 1.2 / std::max(order / 2, 4);
+    constexpr double steepest = 0.3;
     std::vector<double> loss(axis.size());
     const auto follow = [&](std::int64_t node, std::int64_t inner) {
       const double true_loss = axis.at(&Edge::loss, static_cast<double>(node));
@@ -64,16 +64,17 @@ class Difference {
 
 /// What the second difference has beyond the first taken twice, which is blind to the shortest
 /// waves. With it, an isotropic medium gets the acoustic scheme.
-Expr short_waves(const Expr& f, const pde::Dimension& dimension, int order) {
-  const std::vector<double> second = second_difference(order);
-  const std::vector<double> twice = first_difference_twice(order);
+Expr short_waves(const Expr& f, const pde::Dimension& dimension, const Job& job) {
+  std::vector<double> second = second_difference(job.order);
+  std::vector<double> twice = first_difference_twice(nested_order(job));
+  const int reach = mirrored_nodes(job);
+  second.resize(reach + 1);
+  twice.resize(reach + 1);
   std::vector<Expr> weights;
-  for (int k = -order; k <= order; ++k) {
-    const int distance = std::abs(k);
-    weights.emplace_back((distance <= order / 2 ? second[distance] : 0) - twice[distance]);
-  }
+  for (int k = -reach; k <= reach; ++k)
+    weights.emplace_back(second[std::abs(k)] - twice[std::abs(k)]);
   return pde::Derivative(f, dimension,
-                         {.deriv_order = 2, .fd_order = 2 * order, .weights = weights});
+                         {.deriv_order = 2, .fd_order = 2 * reach, .weights = weights});
 }
 
 class Tti final : public Scheme {
@@ -141,11 +142,10 @@ class Tti final : public Scheme {
 
   [[nodiscard]] std::vector<pde::Eq> step(
       std::span<const pde::SparseTimeFunction> sources) const override {
-    const int order = plan().job.order;
     std::vector<Difference> d;
     Expr p_along = 0, q_along = 0;
     for (int i = 0; i < rank(); ++i) {
-      d.emplace_back(grid(), i, axis(i), order);
+      d.emplace_back(grid(), i, axis(i), nested_order(plan().job));
       p_along = p_along + symmetry_[i] * d[i].of(p_);
       q_along = q_along + symmetry_[i] * d[i].of(q_);
     }
@@ -153,7 +153,7 @@ class Tti final : public Scheme {
     for (int i = 0; i < rank(); ++i) {
       horizontal = horizontal + d[i].back(d[i].of(p_) - symmetry_[i] * p_along) +
                    make_profile("curvature", grid(), i, axis(i).curvature) *
-                       short_waves(p_, grid().dimensions()[i], order);
+                       short_waves(p_, grid().dimensions()[i], plan().job);
       vertical = vertical + d[i].back(symmetry_[i] * q_along);
       damping = damping + make_profile("damping", grid(), i, axis(i).damping);
     }
