@@ -24,6 +24,11 @@ target_include_directories(outboard
   PRIVATE src)
 # Symbols stay visible because tests call internals; calls between them are still direct.
 target_compile_options(outboard PRIVATE -fno-semantic-interposition)
+if(OUTBOARD_SANITIZE)
+  # Without optimisation, these headers are half the cost of a source.
+  target_precompile_headers(outboard PRIVATE <algorithm> <complex> <functional> <map> <memory> <optional>
+    <ranges> <span> <string> <unordered_map> <unordered_set> <variant> <vector> <fmt/core.h>)
+endif()
 # The build id is part of every key in the kernel cache.
 target_link_options(outboard PRIVATE LINKER:--build-id=sha1)
 target_link_libraries(outboard PRIVATE PkgConfig::native fmt::fmt OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})

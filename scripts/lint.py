@@ -1,7 +1,8 @@
 """Checks, or formats, the project's C++, Python and shell files.
 
-clang-tidy takes seconds for each file, so a clean result leaves a stamp in build/lint, named by a
-hash of all that went into it, and is not asked for again.
+clang-tidy spends seconds on the standard headers of each file, so it gets several files at once. A
+clean result leaves a stamp in build/lint, named by a hash of all that went into it, and is not
+asked for again.
 """
 
 import argparse
@@ -9,8 +10,10 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import cache
 from pathlib import Path
@@ -23,6 +26,9 @@ INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
 GCC_ONLY = re.compile(r" (-include \S+/cmake_pch\.hxx|-fpch-preprocess|-Werror)(?= )")
 # Leaves the templates that a file never instantiates unparsed, which saves a quarter of the time.
 CLANG_ONLY = " -fdelayed-template-parsing"
+BATCH_SIZE = 12
+UNNAMED = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULTILINE | re.DOTALL)
+DECLARED = re.compile(r"^(?:(?:class|struct|enum) (?:class )?(\w+)|\w[^(=\n]*?(\w+)(?: =|[({]))", re.MULTILINE)
 
 
 def files_under(paths: list[Path]) -> list[Path]:
@@ -39,13 +45,10 @@ def passes(command: list[str], files: list[Path]) -> bool:
 
 
 def compile_commands() -> dict[Path, str]:
-    """Reads the release build's commands, and saves a copy that Clang accepts."""
+    """The release build's flags for each source, in a form that Clang accepts."""
     entries = json.loads((ROOT / "build/release/compile_commands.json").read_text())
-    for entry in entries:
-        entry["command"] = GCC_ONLY.sub("", entry["command"]) + CLANG_ONLY
-    WORK.mkdir(parents=True, exist_ok=True)
-    (WORK / "compile_commands.json").write_text(json.dumps(entries))
-    return {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
+    flags = {Path(e["file"]).resolve(): e["command"].partition(" -o ")[0] + " " for e in entries}
+    return {s: GCC_ONLY.sub("", f).partition(" ")[2] + CLANG_ONLY for s, f in flags.items()}
 
 
 @cache
@@ -84,6 +87,42 @@ def sources_to_tidy(files: list[Path], sources: list[Path]) -> list[Path]:
     return chosen
 
 
+def private_names(source: Path) -> set[str]:
+    """Roughly, what a source declares in its unnamed namespaces."""
+    return {
+        name
+        for block in UNNAMED.findall(source.read_text())
+        for match in DECLARED.findall(block)
+        for name in match
+        if name and not name.startswith("TEST")
+    }
+
+
+def batches(sources: list[Path], commands: dict[Path, str]) -> list[list[Path]]:
+    """Sources of one folder, with the same flags and no private name in common."""
+    groups: list[tuple[list[Path], set[str]]] = []
+    for source in sources:
+        names = private_names(source) | ({"main"} if "int main(" in source.read_text() else set())
+        for batch, taken in groups:
+            alike = batch[0].parent == source.parent and commands[batch[0]] == commands[source]
+            if alike and len(batch) < BATCH_SIZE and not names & taken:
+                batch.append(source)
+                taken |= names
+                break
+        else:
+            groups.append(([source], names))
+    return sorted((batch for batch, _ in groups), key=len, reverse=True)
+
+
+def run_tidy(batch: list[Path], flags: str) -> subprocess.CompletedProcess[str]:
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp", dir=WORK) as joined:
+        joined.writelines(f'#include "{source}"  // NOLINT\n' for source in batch)
+        joined.flush()
+        command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", joined.name]
+        command += ["--", *shlex.split(flags)]
+        return subprocess.run(command, cwd=ROOT / "build/release", capture_output=True, text=True)
+
+
 def tidy(files: list[Path], jobs: int) -> bool:
     commands = compile_commands()
     version = subprocess.check_output(["clang-tidy-19", "--version"], text=True)
@@ -92,20 +131,24 @@ def tidy(files: list[Path], jobs: int) -> bool:
     stamps = {s: stamp_of(s, settings + commands[s]) for s in sources_to_tidy(files, ours)}
     stale = [source for source, stamp in stamps.items() if not stamp.exists()]
     print(f"clang-tidy: {len(stale)} to check, {len(stamps) - len(stale)} unchanged", flush=True)
-    (WORK / "stamps").mkdir(exist_ok=True)
+    (WORK / "stamps").mkdir(parents=True, exist_ok=True)
 
-    def check(source: Path) -> str:
-        command = ["clang-tidy-19", "--quiet", "-p", WORK, source]
-        result = subprocess.run(command, capture_output=True, text=True)
-        if result.returncode != 0:
-            return f"{result.stdout}{result.stderr}{source.relative_to(ROOT)} failed\n"
-        stamps[source].touch()
-        return ""
+    def check(batch: list[Path]) -> str:
+        """A batch that fails, for a finding or because its files clash, is checked in halves."""
+        result = run_tidy(batch, commands[batch[0]])
+        if result.returncode == 0:
+            for source in batch:
+                stamps[source].touch()
+            return ""
+        output = result.stdout + result.stderr
+        if len(batch) > 1 and "[clang-diagnostic-error]" in output:
+            return check(batch[: len(batch) // 2]) + check(batch[len(batch) // 2 :])
+        return output
 
     clean = True
     with ThreadPoolExecutor(jobs) as pool:
         try:
-            for finished in as_completed([pool.submit(check, source) for source in stale]):
+            for finished in as_completed([pool.submit(check, b) for b in batches(stale, commands)]):
                 print(finished.result(), end="", flush=True)
                 clean &= not finished.result()
         finally:

@@ -32,6 +32,7 @@ Expr work(const Body& body) {
   // For a loop whose length is not known beforehand, and for a call.
   constexpr std::int64_t some_iterations = 16;
   constexpr std::int64_t a_call = 1 << 12;
+  constexpr std::int64_t an_access = 3;
   const SymbolSet locals = declared_in(body);
   Substitution middles;
   const std::function<Expr(const Body&)> work_of = [&](const Body& statements) {
@@ -46,8 +47,10 @@ Expr work(const Body& body) {
         if (is_known) middles.emplace(loop->range.var, begin + floor_div(length, 2));
       }
       for (const Body* inner : bodies(stmt)) total = total + times * work_of(*inner);
-      if (bodies(stmt).empty())
-        total = total + (stmt.as<Call>() != nullptr ? a_call : statement_cost({stmt}));
+      if (!bodies(stmt).empty()) continue;
+      const std::int64_t own =
+          an_access * std::ssize(effects({stmt}).accesses) + arithmetic_cost(expressions(stmt));
+      total = total + (stmt.as<Call>() != nullptr ? a_call : own);
     }
     return total.node().tree_size < 200 ? total : Expr(a_call << 8);
   };

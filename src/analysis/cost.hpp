@@ -20,7 +20,7 @@ std::int64_t statement_cost(const ir::Body& body);
 /// each buffer that such a nest indexes by all of them, and for each of its time levels.
 std::int64_t bytes_per_point(const ir::Program& program, const ir::Body& body, std::size_t axes);
 
-/// A rough count of the additions and accesses in one run of the statements, as an index that can
+/// The rough cost of one run of the statements, in additions, as an index that can
 /// be evaluated before them.
 ir::Expr work(const ir::Body& body);
 

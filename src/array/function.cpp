@@ -12,6 +12,7 @@
 #include "array/deferral.hpp"
 #include "array/execute.hpp"
 #include "array/facts.hpp"
+#include "array/selections.hpp"
 #include "array/trace.hpp"
 #include "compile/cpu_pipeline.hpp"
 #include "device/select.hpp"
@@ -140,6 +141,15 @@ void Function::Variant::trace(std::span<const Argument> arguments, const Functio
     if (is_about_indices(condition) && reduced(condition).as<ir::Op>() != nullptr)
       program.assumptions.push_back(reduced(condition));
   }
+  std::vector<Listing> listings;
+  for (const Trace::Selected& selected : trace.selected) {
+    const auto* count = selected.places[0]->shape[0].as<ir::Var>();
+    if (count == nullptr) continue;
+    Listing& listing = listings.emplace_back(Listing{count->symbol, {}});
+    for (const auto& list : selected.places)
+      listing.lists.push_back(list->homes[0].storage->buffer.symbol);
+  }
+  program = without_listings(std::move(program), listings);
   written_buffers = analysis::effects(program.body).written();
   written.clear();
   for (const auto& buffer : buffers) written.push_back(buffer && written_buffers.contains(*buffer));

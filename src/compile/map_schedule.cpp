@@ -103,10 +103,16 @@ Program fold_rings(Program program, const std::vector<Symbol>& time_loops) {
 Program fuse_stencils(Program program, const std::vector<Symbol>& time_loops) {
   analysis::Scope scope(program);
   const auto fuse = [&](const Body& steps) {
+    const auto rank_of = [](const Stmt& stmt) {
+      return stmt.as<Map>() != nullptr ? stmt.as<Map>()->ranges.size() : 0;
+    };
+    std::size_t rank = 0;
+    for (const Stmt& stmt : steps) rank = std::max(rank, rank_of(stmt));
     Body result;
     for (const Stmt& stmt : steps) {
       Body joined{stmt};
-      if (!result.empty() && worth_fusing(result.back(), stmt)) {
+      // Opposite edges must stay apart, to be tiled with the rows beside them.
+      if (!result.empty() && rank_of(stmt) == rank && worth_fusing(result.back(), stmt)) {
         joined = scope.within({result.back(), stmt}, [&](Program pair) {
           attempt(pair, fuse_maps(pair, result.back()));
           return pair;

@@ -57,6 +57,15 @@ bool same_range(const For& a, const For& b) {
          analysis::same_sum(a.range.end, b.range.end);
 }
 
+/// The first may be several nests that have been fused at the top.
+bool same_nest(const For& a, const For& b) {
+  if (!same_range(a, b) || is_innermost(a) != is_innermost(b)) return false;
+  if (is_innermost(a)) return true;
+  const auto* inner = a.body.back().as<For>();
+  return inner != nullptr && b.body[0].as<For>() != nullptr &&
+         same_nest(*inner, *b.body[0].as<For>());
+}
+
 class Fuser {
  public:
   explicit Fuser(const Program& program) : scope_(program) {}
@@ -67,17 +76,22 @@ class Fuser {
     const bool whole_only = holds_steps && std::ranges::all_of(body, [](const Stmt& stmt) {
                               return stmt.as<For>() == nullptr || is_plain_box(*stmt.as<For>());
                             });
+    std::size_t rank = 0;
+    for (const Box& box : outermost_boxes(whole_only ? body : Body(), false))
+      rank = std::max(rank, box.size());
+    const auto is_loop = [](const Stmt& stmt) { return stmt.as<For>() != nullptr; };
     Body result;
-    std::optional<std::size_t> open;
     for (const Stmt& stmt : body) {
       scope_.pass(stmt);
-      const auto* loop = stmt.as<For>();
-      if (open && loop != nullptr && join(result, *open, stmt, whole_only, is_in_parallel)) {
-        open = result.size() - 1;
-        continue;
-      }
-      if (loop != nullptr) open = result.size();
       result.push_back(stmt);
+      // Opposite edges must stay apart, to be tiled with the rows beside them.
+      if (!is_loop(stmt) || (whole_only && parallel_box(*stmt.as<For>()).size() < rank)) continue;
+      // What a loop has gained by fusing may be what it shares with the one before.
+      for (bool joined = true; joined;) {
+        const auto first = std::find_if(result.rbegin() + 1, result.rend(), is_loop);
+        joined =
+            first != result.rend() && join(result, first.base() - 1, whole_only, is_in_parallel);
+      }
     }
     return scope_.each(shrink_temporaries(result), [&](const Stmt& stmt) -> Body {
       const auto* loop = stmt.as<For>();
@@ -104,8 +118,7 @@ class Fuser {
     if (!same_range(first, second) || !is_free(first) || !is_free(second) ||
         is_innermost(first) != is_innermost(second))
       return false;
-    if (whole_only && !std::ranges::equal(perfect_nest(first), perfect_nest(second), same_range))
-      return false;
+    if (whole_only && !same_nest(first, second)) return false;
     // A row is in the first cache already, and a sum would narrow the vectors.
     if (is_innermost(first) && is_in_parallel && first.kind != second.kind) return false;
     std::vector<analysis::Access> accesses = analysis::effects(first.body).accesses;
@@ -141,12 +154,12 @@ class Fuser {
            !meet(buffers_written_in(between), symbols_in({loop}));
   }
 
-  bool join(Body& body, std::size_t open, const Stmt& second, bool whole_only,
-            bool is_in_parallel) const {
-    const Stmt first = body[open];
-    const auto place = body.begin() + static_cast<std::ptrdiff_t>(open);
+  /// Fuses the loop at `place` with the one that ends the body.
+  bool join(Body& body, Body::iterator place, bool whole_only, bool is_in_parallel) const {
+    const Stmt first = *place;
+    const Stmt second = body.back();
     if (!is_worthwhile(*first.as<For>(), *second.as<For>(), whole_only, is_in_parallel) ||
-        !can_overtake(first, {place + 1, body.end()})) {
+        !can_overtake(first, {place + 1, body.end() - 1})) {
       return false;
     }
     const Body fused = scope_.within({first, second}, [&](Program pair) {
@@ -154,8 +167,8 @@ class Fuser {
       return pair;
     });
     if (fused.size() > 1) return false;
+    body.back() = fused[0];
     body.erase(place);
-    body.push_back(fused[0]);
     return true;
   }
 
@@ -200,39 +213,41 @@ Body with_serial_loops_in(const Body& body, Scope& scope, const std::vector<Symb
 bool is_better_innermost(const Scope& scope, const For& outer) {
   std::int64_t mine = 0;
   std::int64_t theirs = 0;
-  const std::function<void(const Body&, std::vector<For>)> visit = [&](const Body& body,
-                                                                       std::vector<For> rivals) {
-    for (const Stmt& stmt : body) {
-      const auto* loop = stmt.as<For>();
-      if (loop == nullptr || mentions(loop->range.begin, {outer.range.var}) ||
-          mentions(loop->range.end, {outer.range.var}))
-        continue;
-      std::vector<For> with_it = rivals;
-      if (loop->kind == LoopKind::parallel || is_innermost(*loop)) with_it.push_back(*loop);
-      if (!is_innermost(*loop)) {
-        visit(loop->body, with_it);
-        continue;
-      }
-      std::vector<std::int64_t> costs;
-      for (const For& rival : with_it) costs.push_back(traffic(scope, loop->body, rival));
-      mine += traffic(scope, loop->body, outer);
-      theirs += std::ranges::min(costs);
-    }
-  };
+  const std::function<void(const Body&, const std::vector<For>&)> visit =
+      [&](const Body& body, const std::vector<For>& rivals) {
+        for (const Stmt& stmt : body) {
+          const auto* loop = stmt.as<For>();
+          if (loop == nullptr || mentions(loop->range.begin, {outer.range.var}) ||
+              mentions(loop->range.end, {outer.range.var}))
+            continue;
+          std::vector<For> with_it = rivals;
+          if (loop->kind == LoopKind::parallel || is_innermost(*loop)) with_it.push_back(*loop);
+          if (!is_innermost(*loop)) {
+            visit(loop->body, with_it);
+            continue;
+          }
+          std::vector<std::int64_t> costs;
+          for (const For& rival : with_it) costs.push_back(traffic(scope, loop->body, rival));
+          mine += traffic(scope, loop->body, outer);
+          theirs += std::ranges::min(costs);
+        }
+      };
   visit(outer.body, {});
   // Loads that do not move are cheap, but a loop with nothing else is not a sweep.
   return 3 * mine < 2 * theirs && !holds_any<While>(outer.body);
+}
+
+/// Long rows stream best, as far as the totals stay in the first cache and each core gets some.
+Expr tile_width(const For& loop, const Machine& machine) {
+  const Expr share = ceil_div(loop.range.end - loop.range.begin, 16 * std::int64_t{machine.cores});
+  return 16 * clamp(ceil_div(share, max(ceil_div(share, 256), 1)), 4, 256);
 }
 
 Body with_parallel_loops_in(const Body& body, Scope& scope, const Machine& machine) {
   return scope.each(body, [&](const Stmt& stmt) -> Body {
     const auto* loop = stmt.as<For>();
     if (loop != nullptr && loop->kind == LoopKind::parallel && is_better_innermost(scope, *loop)) {
-      // Long rows stream best, as far as the totals stay in the first cache and each core gets
-      // some.
-      const Expr share =
-          ceil_div(loop->range.end - loop->range.begin, 16 * std::int64_t{machine.cores});
-      const Expr size = 16 * clamp(ceil_div(share, max(ceil_div(share, 128), 1)), 4, 128);
+      const Expr size = tile_width(*loop, machine);
       Body sunk = scope.within({stmt}, [&](Program nest) {
         attempt(nest, sink_loop(nest, loop->range.var, size));
         return nest;

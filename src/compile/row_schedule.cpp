@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/cost.hpp"
-#include "analysis/effects.hpp"
+#include "analysis/patterns.hpp"
 #include "analysis/scope.hpp"
 #include "compile/attempt.hpp"
 #include "compile/boxes.hpp"
@@ -13,6 +13,7 @@
 #include "transform/jam_accumulation.hpp"
 #include "transform/prefetch_rows.hpp"
 #include "transform/split_reduction.hpp"
+#include "transform/split_scatter.hpp"
 #include "transform/unroll_and_jam.hpp"
 #include "transform/vectorize.hpp"
 
@@ -84,6 +85,15 @@ bool all_serial_or_parallel(const For& loop) {
   return plain;
 }
 
+/// As in a histogram, where finding the bin is most of the work.
+bool is_heavy_scatter(const For& loop) {
+  const auto* store = loop.body[0].as<Store>();
+  return store != nullptr && analysis::arithmetic_cost(store->indices) > 0 &&
+         std::ranges::any_of(store->indices, [&](const Expr& index) {
+           return index.node().reads_memory && mentions(index, {loop.range.var});
+         });
+}
+
 Body with_sums(const Body& body, Scope& scope, const Machine& machine) {
   return scope.each(body, [&](const Stmt& old) -> Body {
     const Stmt stmt =
@@ -94,6 +104,8 @@ Body with_sums(const Body& body, Scope& scope, const Machine& machine) {
       const bool is_sweep = loop->body.size() == 1 && analysis::statement_cost(loop->body) <= 12 &&
                             !is_innermost(*loop);
       if (is_sweep && attempt(nest, jam_accumulation(nest, loop->range.var, 4))) return nest;
+      if (is_heavy_scatter(*loop) && attempt(nest, split_scatter(nest, loop->range.var, 256)))
+        return nest;
       return with_lanes(nest, *loop, machine);
     });
   });
@@ -138,6 +150,15 @@ bool holds_only_recurrences(const For& loop) {
   return found;
 }
 
+bool gathers(const Scope& scope, const For& loop) {
+  return std::ranges::any_of(
+      analysis::effects(loop.body).accesses, [&](const analysis::Access& access) {
+        return !access.loops.empty() &&
+               analysis::stride_along(scope.buffers().at(access.buffer), access.indices,
+                                      loop.range.var) == analysis::Stride::large;
+      });
+}
+
 Body with_rows(const Body& body, Scope& scope, const Machine& machine) {
   return scope.each(body, [&](const Stmt& stmt) -> Body {
     const auto* loop = stmt.as<For>();
@@ -148,8 +169,11 @@ Body with_rows(const Body& body, Scope& scope, const Machine& machine) {
             {stmt}, [&](const Program& nest) { return with_vector_rows(nest, box, machine); });
       if (holds_only_recurrences(*loop)) {
         return scope.within({stmt}, [&](Program nest) {
-          if (!use_vectors(nest, loop->range.var, machine) &&
-              analysis::statement_cost(loop->body) < 150)
+          const bool is_small =
+              analysis::statement_cost(loop->body) < 150 && !holds_any<While>(loop->body);
+          // Gathering each step of a recurrence costs more than several scalar ones side by side.
+          if ((is_small && gathers(scope, *loop)) ||
+              (!use_vectors(nest, loop->range.var, machine) && is_small))
             attempt(nest, unroll_and_jam(nest, loop->range.var, 4));
           return nest;
         });

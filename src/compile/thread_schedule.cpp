@@ -25,7 +25,7 @@ namespace {
 
 using TileSizes = std::vector<std::optional<Expr>>;
 
-/// Enough work to outweigh handing it to a thread, in additions and accesses.
+/// Enough work to outweigh handing it to a thread, in additions.
 constexpr std::int64_t least_work = 1 << 17;
 
 /// How many iterations make that much, judged by the middle one.

@@ -147,23 +147,30 @@ class Inliner {
     if (map == nullptr || !allocations_.contains(map->stores[0].buffer)) return;
     const Symbol symbol = map->stores[0].buffer;
     const Buffer buffer = body_[allocations_.at(symbol)].as<Alloc>()->buffer;
-    const std::vector<std::size_t>& users = users_.at(symbol);
-    if (writers_.at(symbol).size() > 1 || users.front() != at || buffer.layout.resizable ||
-        buffer.layout.ring)
-      return;
     const auto producer = Producer::of(*map, buffer);
+    if (!producer || buffer.layout.resizable || buffer.layout.ring) return;
+    // The values last until the next write, which must replace them all.
+    const std::vector<std::size_t>& all = users_.at(symbol);
+    const std::vector<std::size_t>& writers = writers_.at(symbol);
+    const auto next = std::ranges::upper_bound(writers, at);
+    const auto* overwrite = next != writers.end() ? body_[*next].as<Map>() : nullptr;
+    if (next != writers.end() && (overwrite == nullptr || !Producer::of(*overwrite, buffer)))
+      return;
+    const std::span users(std::ranges::upper_bound(all, at),
+                          overwrite != nullptr ? std::ranges::upper_bound(all, *next) : all.end());
     const Formula formula = formula_of(*map);
     // Registers and the C compiler both have limits.
     constexpr int most_depth = 120;
     constexpr int most_loads = 100;
-    if (!producer || formula.depth > most_depth || formula.loads > most_loads ||
-        formula.sources.contains(symbol) || may_change(formula.sources, at, users.back()) ||
-        !pays(*producer, formula, symbol)) {
+    if (formula.depth > most_depth || formula.loads > most_loads ||
+        (!users.empty() && may_change(formula.sources, at, users.back())) ||
+        !pays(*producer, formula, symbol, users)) {
       return;
     }
-    for (const std::size_t user : std::span(users).subspan(1))
-      body_[user] = producer->inlined_in(body_[user])[0];
-    gone_.insert({at, allocations_.at(symbol)});
+    for (const std::size_t user : users) body_[user] = producer->inlined_in(body_[user])[0];
+    gone_.insert(at);
+    if (std::ranges::all_of(writers, [&](std::size_t i) { return gone_.contains(i); }))
+      gone_.insert(allocations_.at(symbol));
   }
 
   /// A map or a store reads before it writes.
@@ -177,14 +184,14 @@ class Inliner {
     });
   }
 
-  [[nodiscard]] bool pays(const Producer& producer, const Formula& formula,
-                          const Symbol& symbol) const {
+  [[nodiscard]] bool pays(const Producer& producer, const Formula& formula, const Symbol& symbol,
+                          std::span<const std::size_t> users) const {
     std::int64_t copies = 0;
     bool repeats = false;
-    for (const std::size_t user : std::span(users_.at(symbol)).subspan(1)) {
+    for (const std::size_t user : users) {
       std::unordered_set<Expr> points;
       for (const analysis::Access& access : analysis::effects({body_[user]}).accesses) {
-        if (access.buffer != symbol) continue;
+        if (access.buffer != symbol || access.writes) continue;
         if (access.anywhere || producer.store_for(access.indices) == nullptr) return false;
         const Expr point = load(symbol, producer.point_of(access.indices));
         points.insert(point);

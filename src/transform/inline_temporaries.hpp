@@ -6,10 +6,10 @@
 
 namespace outboard::transform {
 
-/// Replaces the loads of an array that one map fills, and nothing else writes, by that map's
-/// formula, if what it reads cannot change in between. That is done where each element is still
-/// computed once, or where computing it again costs at most `most_waste` additions and loads. The
-/// array goes. No bit of a result changes. Takes and returns the array stage.
+/// Replaces the loads of an array that one map fills by that map's formula, if what it reads cannot
+/// change in between and any later write fills the array again. That is done where each element is
+/// still computed once, or where computing it again costs at most `most_waste` additions and loads.
+/// No bit of a result changes. Takes and returns the array stage.
 ir::Program inline_temporaries(ir::Program program, std::int64_t most_waste);
 
 }  // namespace outboard::transform

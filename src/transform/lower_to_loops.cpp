@@ -1,6 +1,7 @@
 #include "transform/lower_to_loops.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "analysis/dependences.hpp"
@@ -29,8 +30,19 @@ Expr snapshot(const Expr& value, Body& before) {
   return name;
 }
 
-/// The buffers of which a point of the map reads what another point writes.
-SymbolSet read_at_other_points(const analysis::Scope& scope, const Stmt& stmt) {
+/// The ranges that a load runs over, if they are fewer than the map's, as for a row or a column.
+std::optional<std::vector<Range>> slice_of(const Expr& read, const Map& map) {
+  std::vector<Range> used = map.ranges;
+  std::erase_if(used, [&](const Range& range) { return !mentions(read, {range.var}); });
+  SymbolSet inner = declared_in({map});
+  for (const Range& range : map.ranges) inner.erase(range.var);
+  const auto loads = [](const Expr& index) { return index.node().reads_memory; };
+  const bool is_plain = !mentions(read, inner) && std::ranges::none_of(children(read), loads);
+  return is_plain && used.size() < map.ranges.size() ? std::optional(used) : std::nullopt;
+}
+
+/// The loads by which a point of the map may read what another point writes.
+std::vector<Expr> read_at_other_points(const analysis::Scope& scope, const Stmt& stmt) {
   const Map& map = *stmt.as<Map>();
   std::vector<analysis::Access> reads = analysis::effects({stmt}).accesses;
   const std::vector writes(reads.end() - std::ssize(map.stores), reads.end());
@@ -39,8 +51,8 @@ SymbolSet read_at_other_points(const analysis::Scope& scope, const Stmt& stmt) {
     return read.writes || std::ranges::count(map.stores, read.buffer, &Store::buffer) == 0 ||
            read.loops.empty() || map.ranges.empty() || read.loops[0] != map.ranges[0].var;
   });
-  SymbolSet buffers;
-  if (reads.empty()) return buffers;
+  std::vector<Expr> unsafe;
+  if (reads.empty()) return unsafe;
   std::vector<analysis::Access> all = reads;
   all.insert(all.end(), writes.begin(), writes.end());
   const auto wraps = [&](const Store& store) {
@@ -50,17 +62,23 @@ SymbolSet read_at_other_points(const analysis::Scope& scope, const Stmt& stmt) {
     return keep_to_themselves(all, range.var, locals);
   };
   if (std::ranges::none_of(map.stores, wraps) && std::ranges::all_of(map.ranges, stays))
-    return buffers;
+    return unsafe;
   const analysis::Dependences dependences(scope.isolate({stmt}), stmt);
   Expr apart = boolean(false);
   for (const Range& range : map.ranges) {
     apart = apart || unequal(range.var, dependences.second(range.var));
   }
-  for (const analysis::Access& write : writes) {
-    if (!buffers.contains(write.buffer) && dependences.find({&write, 1}, reads, apart))
-      buffers.insert(write.buffer);
+  if (!dependences.find(writes, reads, apart)) return unsafe;
+  const auto is_whole = [&](const analysis::Access& read) {
+    return !slice_of(load(read.buffer, read.indices), map);
+  };
+  std::vector<analysis::Access> whole = reads;
+  std::erase_if(whole, std::not_fn(is_whole));
+  const bool saves_slices = !dependences.find(writes, whole, apart);
+  for (const analysis::Access& read : reads) {
+    if (!saves_slices || !is_whole(read)) unsafe.push_back(load(read.buffer, read.indices));
   }
-  return buffers;
+  return unsafe;
 }
 
 /// One point's stores, with all that they read evaluated before the first of them.
@@ -105,7 +123,13 @@ class MapLowerer {
     for (Range& range : map.ranges) {
       range = {range.var, snapshot(range.begin, result), snapshot(range.end, result)};
     }
-    if (const SymbolSet unsafe = read_at_other_points(scope_, stmt); !unsafe.empty()) {
+    const std::vector<Expr> loads = read_at_other_points(scope_, stmt);
+    if (std::ranges::all_of(loads,
+                            [&](const Expr& read) { return slice_of(read, map).has_value(); })) {
+      map = with_slices_saved(map, loads, result);
+    } else {
+      SymbolSet unsafe;
+      for (const Expr& read : loads) unsafe.insert(read.as<Load>()->buffer);
       Body staging;
       const auto stage = [&](Expr& part) {
         if (mentions(part, unsafe)) part = staged(part, map.ranges, result, staging);
@@ -118,6 +142,23 @@ class MapLowerer {
     }
     append(result, loops_over(map.ranges, at_once(map.stores)));
     return result;
+  }
+
+  /// Saving a row that is read costs less than saving all that is to be stored.
+  static Map with_slices_saved(const Map& map, const std::vector<Expr>& loads, Body& before) {
+    Substitution saved;
+    Body saving;
+    Expr runs = boolean(true);
+    for (const Range& range : map.ranges) runs = runs && less(range.begin, range.end);
+    for (const Expr& read : loads) {
+      const std::vector<Range> ranges = *slice_of(read, map);
+      Body staging;
+      saved.emplace(read, staged(read, ranges, before, staging));
+      append(saving, duplicate(loops_over(ranges, staging)));
+    }
+    if (loads.empty()) return map;
+    before.emplace_back(If{runs, saving});
+    return *substitute(Body{map}, saved)[0].as<Map>();
   }
 
   /// Adds a store of the value to a new temporary, and returns the load that gets it back.

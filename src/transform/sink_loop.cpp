@@ -112,10 +112,12 @@ Outcome<Program> sink_loop(const Program& program, const Symbol& loop, const Exp
   const Symbol end(loop.name() + "_end", Type::i64);
   const auto sunk = Sinker({loop, first, end}, varying).sink(old.body);
   if (!sunk) return refuse("loop {} allocates an array that its inner loops use", loop.name());
-  Body body{Let{first, old.range.begin + tile * size}, Let{end, min(first + size, old.range.end)}};
+  const Symbol width(loop.name() + "_width", Type::i64);
+  Body body{Let{first, old.range.begin + tile * width},
+            Let{end, min(first + width, old.range.end)}};
   append(body, *sunk);
-  const Range tiles{tile, 0, ceil_div(old.range.end - old.range.begin, size)};
-  return replace_loop(*parallel, loop, {For{tiles, body, LoopKind::parallel}});
+  const Range tiles{tile, 0, ceil_div(old.range.end - old.range.begin, width)};
+  return replace_loop(*parallel, loop, {Let{width, size}, For{tiles, body, LoopKind::parallel}});
 }
 
 }  // namespace outboard::transform

@@ -11,6 +11,7 @@ using namespace test;
 TEST(InlineTemporaries, RemovesAnArrayOnlyWhereThatIsRightAndPays) {
   const std::pair<const char*, bool> cases[]{
       {"map (j in 0..n) a[j] = t[n - 1 - j] * t[n - 1 - j]", true},
+      {"map (j in 0..n) t[j] = t[j] * t[j] map (k in 0..n) c[k] = t[k]", true},
       {"c[0] = reduce(add, j in 0..n, t[j])", true},
       {"map (j in 1..n) c[j] = t[j] - t[j - 1]", false},
       {"map (j in 0..n, k in 0..n) m[j, k] = t[k]", false},

@@ -35,6 +35,15 @@ TEST(LowerToLoops, UsesATemporaryOnlyWherePointsMeet) {
   }
 }
 
+TEST(LowerToLoops, SavesOnlyTheRowOrElementThatPointsShare) {
+  const Program before =
+      program_of("map (i in 0..n, j in 0..n) m[i, j] = m[i, j] + m[i, 2] * m[2, j] - m[1, 1]");
+  const Program after = lower_to_loops(before);
+  EXPECT_EQ(occurrences(after, ": i64[n] strides"), 2);
+  EXPECT_EQ(occurrences(after, "alloc"), 3);
+  for (const double n : {0, 7}) EXPECT_TRUE(keeps_values(before, after, {n}));
+}
+
 TEST(LowerToLoops, EvaluatesEachExpressionWhenTheOriginalDid) {
   for (const char* body : {"fill a, a[0] + 1", "alloc b: i64[n] copy b, a fill a, 0 a[0] = b[1]",
                            "while reduce(add, k in 0..n, a[k]) < 40 { a[1] add= 3 }",
