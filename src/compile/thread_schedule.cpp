@@ -26,7 +26,7 @@ namespace {
 using TileSizes = std::vector<std::optional<Expr>>;
 
 /// Enough work to outweigh handing it to a thread, in additions.
-constexpr std::int64_t least_work = 1 << 17;
+constexpr std::int64_t least_work = 1 << 18;
 
 /// How many iterations make that much, judged by the middle one.
 Expr least_iterations(const For& loop, std::int64_t work_wanted = least_work) {
