@@ -78,7 +78,8 @@ void Trace::emit(const Stmt& stmt) {
   if (const auto* alloc = stmt.as<ir::Alloc>()) declare(alloc->buffer.symbol);
   if (const auto* let = stmt.as<ir::Let>()) declare(let->var);
   is_urgent |= stmt.as<ir::Check>() != nullptr || stmt.as<ir::Call>() != nullptr;
-  append(body(), resolve(stmt, {}));
+  int copies = 1;
+  append(body(), resolve(stmt, {}, copies));
 }
 
 Expr Trace::let(const Expr& value, const std::string& name) {
@@ -162,7 +163,7 @@ std::optional<Symbol> Trace::stand_in_of(const Stmt& stmt) const {
   return found == buffers.end() ? std::nullopt : std::optional(*found);
 }
 
-Body Trace::resolve(const Stmt& stmt, std::unordered_map<Expr, bool> known) const {
+Body Trace::resolve(const Stmt& stmt, std::unordered_map<Expr, bool> known, int& copies) const {
   const std::optional<Symbol> stand_in = stand_in_of(stmt);
   if (!stand_in) return {stmt};
   const std::vector<Candidate>& homes = stand_ins_.at(*stand_in);
@@ -170,18 +171,18 @@ Body Trace::resolve(const Stmt& stmt, std::unordered_map<Expr, bool> known) cons
     return !known.contains(candidate.condition) || known.at(candidate.condition);
   });
   if (home == homes.end() - 1 || known.contains(home->condition)) {
-    return resolve(with_home(stmt, *stand_in, home->buffer, home->indices), known);
+    return resolve(with_home(stmt, *stand_in, home->buffer, home->indices), known, copies);
   }
-  constexpr std::size_t most_choices = 6;
-  if (known.size() == most_choices) {
+  constexpr int most_copies = 256;
+  if (++copies > most_copies) {
     fail(Error::Kind::unsupported, {},
          "an operation uses too many names that were rebound to different arrays in branches.\n"
          "Assign to the elements instead, as in a[...] = b.");
   }
   known[home->condition] = true;
-  Body then = duplicate(resolve(stmt, known));
+  Body then = duplicate(resolve(stmt, known, copies));
   known[home->condition] = false;
-  return {ir::If{home->condition, std::move(then), resolve(stmt, known)}};
+  return {ir::If{home->condition, std::move(then), resolve(stmt, known, copies)}};
 }
 
 void Trace::clear() {

@@ -112,8 +112,8 @@ class Trace {
   };
 
   [[nodiscard]] std::optional<ir::Symbol> stand_in_of(const ir::Stmt& stmt) const;
-  [[nodiscard]] ir::Body resolve(const ir::Stmt& stmt,
-                                 std::unordered_map<ir::Expr, bool> known) const;
+  [[nodiscard]] ir::Body resolve(const ir::Stmt& stmt, std::unordered_map<ir::Expr, bool> known,
+                                 int& copies) const;
 
   bool is_function_;
   std::vector<Region> regions_;

@@ -133,8 +133,10 @@ void set(const Array& array, const std::vector<Index>& indices, const Array& val
 class Selection : public Array {
  public:
   Selection(const Selection&) = delete;
+  // NOLINTBEGIN(misc-unconventional-assign-operator): they store elements, and rebind nothing
   void operator=(const Array& value) &&;
   void operator=(const Selection& value) &&;
+  // NOLINTEND(misc-unconventional-assign-operator)
   void operator+=(const Array& value) &&;
   void operator-=(const Array& value) &&;
   void operator*=(const Array& value) &&;
