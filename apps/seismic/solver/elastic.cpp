@@ -1,7 +1,6 @@
 #include "seismic/solver/elastic.hpp"
 
 #include <cmath>
-#include <utility>
 
 #include "seismic/solver/fields.hpp"
 
@@ -121,7 +120,7 @@ void Elastic::load() {
     moduli.p.values[i] *= moduli.p.values[i] * density.values[i];
     moduli.s.values[i] *= moduli.s.values[i] * density.values[i];
   }
-  load_stiffness(std::move(moduli));
+  load_stiffness(moduli);
 }
 
 Lattice Elastic::lattice_of(std::initializer_list<int> half, Image image) const {

@@ -46,8 +46,8 @@ class Elastic : public Scheme {
     std::vector<pde::Function> shear;  ///< For xy, xz and yz, or for the one pair in 2-D.
   };
 
-  /// Stores the stiffness, given density times the squares of the speeds.
-  virtual void load_stiffness(Moduli moduli) { store(stiffness_, moduli); }
+  /// Stores the stiffness, given density times the squares of the speeds, which it may change.
+  virtual void load_stiffness(Moduli& moduli) { store(stiffness_, moduli); }
   [[nodiscard]] virtual pde::Expr stress_rate(Pair pair) const { return hooke(stiffness_, pair); }
   /// What else advances with the stress, just after it.
   [[nodiscard]] virtual std::vector<pde::Eq> memory_step() const { return {}; }

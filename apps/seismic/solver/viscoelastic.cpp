@@ -19,7 +19,7 @@ class Viscoelastic final : public Elastic {
   }
 
  private:
-  void load_stiffness(Moduli moduli) override {
+  void load_stiffness(Moduli& moduli) override {
     Moduli relaxed = moduli;
     const auto relax = [&](Volume Moduli::* wave, Property property) {
       const Volume quality = plan().medium.read(property);
