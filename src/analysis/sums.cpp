@@ -71,7 +71,8 @@ Sum plus(Sum a, std::int64_t factor, const Sum& b) {
   for (const auto& [part, times] : b.terms) {
     auto term = std::ranges::find(a.terms, part, &std::pair<Expr, std::int64_t>::first);
     if (term == a.terms.end()) term = a.terms.emplace(term, part, 0);
-    if ((term->second += factor * times) == 0) a.terms.erase(term);
+    term->second += factor * times;
+    if (term->second == 0) a.terms.erase(term);
   }
   return a;
 }

@@ -194,8 +194,10 @@ Selection Array::operator[](const std::vector<Index>& indices) const { return {*
 Selection::Selection(const Array& array, std::vector<Index> indices)
     : Array(get(array, indices)), array_(array), indices_(std::move(indices)) {}
 
+// NOLINTBEGIN(misc-unconventional-assign-operator): they store elements, and rebind nothing
 void Selection::operator=(const Array& value) && { set(array_, indices_, value); }
 void Selection::operator=(const Selection& value) && { set(array_, indices_, value); }
+// NOLINTEND(misc-unconventional-assign-operator)
 void Selection::operator+=(const Array& value) && { update("add", value); }
 void Selection::operator-=(const Array& value) && { update("subtract", value); }
 void Selection::operator*=(const Array& value) && { update("multiply", value); }

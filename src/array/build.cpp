@@ -184,7 +184,7 @@ Array allocate(const Shape& shape, DType dtype, const AxisOrder& order) {
     indices.emplace_back(0);
   }
   const auto storage = std::make_shared<Storage>(buffer);
-  storage->is_traced = storage->is_allocated = storage->is_temporary = trace.is_function();
+  storage->is_traced = storage->is_allocated = trace.is_function();
   trace.emit(ir::Alloc{buffer});
   trace.use(storage);
   value.homes.push_back({ir::boolean(true), storage, std::move(indices)});

@@ -51,7 +51,7 @@ void describe_array(const Value& value, Output& output, ir::Result& result) {
     Storage& storage = *home.storage;
     const Symbol& buffer = storage.buffer.symbol;
     Trace::current().use(home.storage);
-    storage.is_temporary = false;
+    storage.is_given = true;
     if (storage.is_allocated) {
       const auto known = std::ranges::find(result.buffers, buffer);
       output.homes.emplace_back(static_cast<std::size_t>(known - result.buffers.begin()));
@@ -111,6 +111,8 @@ void Function::Variant::trace(std::span<const Argument> arguments, const Functio
   sites.clear();
   owners.clear();
   program = {};
+  trace.emit(ir::Alloc{{trace.finished, {}}});
+  trace.emit(ir::Store{trace.finished, {}, ir::boolean(false)});
   std::vector<Array> arrays = declare(arguments, kinds, sharing);
   std::vector<std::optional<Symbol>> buffers;
   for (std::size_t i = 0; i < arrays.size(); ++i) {
@@ -227,6 +229,7 @@ void give(std::int64_t site, const std::vector<Array>& values) {
   }
   sites_in_trace->push_back(std::move(described));
   trace.emit(result);
+  trace.emit(ir::Store{trace.finished, {}, ir::boolean(true)});
 }
 
 struct Function::Data {

@@ -1,7 +1,8 @@
 #include "array/meeting.hpp"
 
 #include <algorithm>
-#include <ranges>
+#include <set>
+#include <utility>
 
 #include "array/facts.hpp"
 #include "array/form.hpp"
@@ -21,6 +22,43 @@ Expr flat_index(const ir::Buffer& buffer, const Place& indices) {
   Expr index = 0;
   for (std::size_t i = 0; i < indices.size(); ++i) index = index + indices[i] * steps[i];
   return simplify(index);
+}
+
+std::span<const Home> homes_of(const Variable& variable) {
+  const auto* array = std::get_if<Array>(&variable);
+  return array != nullptr ? array->value()->homes : std::span<const Home>();
+}
+
+std::int64_t references(const Storage& storage, const Variables& variables) {
+  std::int64_t count = 0;
+  for (const auto& [name, variable] : variables) {
+    for (const Home& home : homes_of(variable)) count += home.storage.get() == &storage ? 1 : 0;
+  }
+  return count;
+}
+
+/// The variables that may be views of the storage.
+std::set<std::string> lodgers(const Storage& storage, const Variables& variables) {
+  std::set<std::string> names;
+  for (const auto& [name, variable] : variables) {
+    for (const Home& home : homes_of(variable)) {
+      if (home.storage.get() == &storage) names.insert(name);
+    }
+  }
+  return names;
+}
+
+/// Whether any is, when the program runs.
+Expr is_occupied(const Storage& storage, const Variables& variables) {
+  Expr any = ir::boolean(false);
+  for (const auto& [name, variable] : variables) {
+    Expr reached = ir::boolean(true);
+    for (const Home& home : homes_of(variable)) {
+      if (home.storage.get() == &storage) any = any || (reached && home.condition);
+      reached = reached && !home.condition;
+    }
+  }
+  return any;
 }
 
 /// One hole's value on each path, where it matters.
@@ -51,36 +89,40 @@ Shelter::Shelter(const Variables& entering, bool repeats)
   }
 }
 
-Storage& Shelter::room_for(const Storage& made, const std::string& name) {
+std::vector<Storage*> Shelter::rooms_for(const Storage& made, const std::string& name, const Variables& variables) {
   Trace& trace = Trace::current();
   const Shape& shape = made.buffer.shape;
   const auto is_equal = [](const Expr& a, const Expr& b) { return holds(equal(a, b)); };
-  bool resizes = made.length || !std::ranges::all_of(shape, [&](const Expr& size) {
-                   return trace.is_visible(size, depth_);
-                 });
+  bool resizes = made.length || !std::ranges::all_of(shape, [&](const Expr& size) { return trace.is_visible(size, depth_); });
+  // A variable is never in two places at once, so it is not in its own way.
+  const std::set<std::string> movers = lodgers(made, variables);
+  std::set<std::string> rivals;
+  std::vector<Storage*> contested;
   for (const bool is_own : {true, false}) {
     for (const auto& [owner, room] : rooms_) {
-      if ((owner == name) != is_own || room->buffer.symbol.type() != made.buffer.symbol.type() ||
-          !room->is_temporary) {
+      if ((owner == name) != is_own || room->buffer.symbol.type() != made.buffer.symbol.type() || !room->is_allocated)
         continue;
-      }
-      const bool fits =
-          room->length ? is_own || resizes
-                       : !made.length && std::ranges::equal(room->buffer.shape, shape, is_equal);
-      // The trace holds one reference.
-      if (fits && room->weak_from_this().use_count() == 1) return *room;
+      const bool fits = room->length ? is_own || resizes : !made.length && std::ranges::equal(room->buffer.shape, shape, is_equal);
       // An array whose shape has changed twice may go on changing.
       resizes |= !fits && repeats_ && is_own && std::ranges::count(new_rooms_, room) > 0;
+      // The trace holds one reference.
+      if (!fits || room->weak_from_this().use_count() != 1 + references(*room, variables)) continue;
+      std::set<std::string> others = lodgers(*room, variables);
+      if (movers.size() == 1) others.erase(name);
+      if (others.empty()) return {room};
+      rivals.merge(others);
+      if (std::ranges::count(contested, room) == 0) contested.push_back(room);
     }
   }
+  if (contested.size() > rivals.size()) return contested;
   ir::Buffer buffer{Symbol(name, made.buffer.symbol.type()), resizes ? Shape{0} : shape};
   buffer.layout.resizable = resizes;
   const auto room = std::make_shared<Storage>(buffer);
-  room->is_traced = room->is_allocated = room->is_temporary = true;
+  room->is_traced = room->is_allocated = true;
   if (resizes) room->length = Symbol("length", Type::i64);
   trace.use(room);
   rooms_.emplace_back(name, room.get());
-  return *new_rooms_.emplace_back(room.get());
+  return {new_rooms_.emplace_back(room.get())};
 }
 
 void Shelter::copy(const Storage& made, Storage& room) {
@@ -110,24 +152,51 @@ void Shelter::copy(const Storage& made, Storage& room) {
   was_used_ = true;
 }
 
-void Shelter::take_in(Variables& variables) {
-  std::map<const Storage*, std::shared_ptr<Storage>> moved;
-  for (auto& [name, variable] : variables) {
-    const auto* array = std::get_if<Array>(&variable);
-    if (array == nullptr) continue;
-    Value value = *array->value();
-    for (Home& home : value.homes) {
-      const Storage& made = *home.storage;
-      if (Trace::current().is_visible(made, depth_)) continue;
-      std::shared_ptr<Storage>& room = moved[&made];
-      if (!room) {
-        room = room_for(made, name).shared_from_this();
-        copy(made, *room);
-      }
-      if (room->length) home.indices = {flat_index(made.buffer, home.indices)};
-      home.storage = room;
+void Shelter::move_out(const Storage& made, const std::string& name, Variables& variables) {
+  Trace& trace = Trace::current();
+  const std::vector<Storage*> rooms = rooms_for(made, name, variables);
+  // It goes to the first that no variable is in, of which there is always one.
+  std::vector<Expr> chosen;
+  Expr waiting = is_occupied(made, variables);
+  for (Storage* room : rooms) {
+    const Expr is_free = room == rooms.back() ? ir::boolean(true) : !is_occupied(*room, variables);
+    Expr copies = waiting && chosen.emplace_back(trace.let(is_free, "free"));
+    waiting = waiting && !chosen.back();
+    if (room->is_given) copies = copies && !load(trace.finished, {});
+    if (copies == ir::boolean(true)) {
+      copy(made, *room);
+    } else {
+      trace.emit(ir::If{copies, trace.record([&] { copy(made, *room); }).body});
     }
+  }
+  for (auto& [other, variable] : variables) {
+    if (std::ranges::count(homes_of(variable), &made, [](const Home& home) { return home.storage.get(); }) == 0) continue;
+    Value value = *std::get<Array>(variable).value();
+    std::vector<Home> homes;
+    for (const Home& home : value.homes) {
+      if (home.storage.get() != &made) homes.push_back(home);
+      for (std::size_t i = 0; i < rooms.size() && home.storage.get() == &made; ++i) {
+        homes.push_back({home.condition && chosen[i], rooms[i]->shared_from_this(),
+                         rooms[i]->length ? Place{flat_index(made.buffer, home.indices)} : home.indices});
+      }
+    }
+    const auto is_like_last = [&](const Home& home) { return home.storage == homes.back().storage && home.indices == homes.back().indices; };
+    value.homes = std::ranges::all_of(homes, is_like_last) ? std::vector{homes.back()} : homes;
     variable.emplace<Array>(make(std::move(value)));
+  }
+}
+
+void Shelter::take_in(Variables& variables) {
+  // Each gets a value of its own, so that references to a storage can be counted.
+  variables = attached(detached(std::exchange(variables, {})));
+  const auto is_inside = [&](const Home& home) { return !Trace::current().is_visible(*home.storage, depth_); };
+  for (auto& [name, variable] : variables) {
+    while (true) {
+      const auto homes = homes_of(variable);
+      const auto home = std::ranges::find_if(homes, is_inside);
+      if (home == homes.end()) break;
+      move_out(*home->storage, name, variables);
+    }
   }
 }
 

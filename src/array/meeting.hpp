@@ -25,7 +25,9 @@ class Shelter {
   void allocate() const;
 
  private:
-  Storage& room_for(const Storage& made, const std::string& name);
+  /// One room that is free, or else several of which one is sure to be when the program runs.
+  std::vector<Storage*> rooms_for(const Storage& made, const std::string& name, const Variables& variables);
+  void move_out(const Storage& made, const std::string& name, Variables& variables);
   void copy(const Storage& made, Storage& room);
 
   int depth_;

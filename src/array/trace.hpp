@@ -82,6 +82,8 @@ class Trace {
   Guards guards;
   Prover prover{guards};
   Location where;
+  /// In a function, the variable that says whether it has given its results.
+  ir::Symbol finished{"finished", ir::Type::boolean};
   /// The name of the outermost operation, while one is under way.
   std::string operation;
   /// A statement has been added that may raise, or that others could observe.

@@ -156,7 +156,7 @@ class Fuser {
 
   /// Fuses the loop at `place` with the one that ends the body.
   bool join(Body& body, Body::iterator place, bool whole_only, bool is_in_parallel) const {
-    const Stmt first = *place;
+    const Stmt& first = *place;
     const Stmt second = body.back();
     if (!is_worthwhile(*first.as<For>(), *second.as<For>(), whole_only, is_in_parallel) ||
         !can_overtake(first, {place + 1, body.end() - 1})) {

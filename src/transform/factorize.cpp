@@ -30,7 +30,8 @@ using Sum = std::vector<Term>;
 
 Powers times(Powers a, const Powers& b, int sign = 1) {
   for (const auto& [atom, power] : b) {
-    if ((a[atom] += sign * power) == 0) a.erase(atom);
+    a[atom] += sign * power;
+    if (a[atom] == 0) a.erase(atom);
   }
   return a;
 }

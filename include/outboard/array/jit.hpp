@@ -76,18 +76,18 @@ class Jit {
  private:
   template <std::size_t... i>
   auto call(const std::vector<Array>& arguments, std::index_sequence<i...> /*positions*/) const {
-    const auto invoke = [&]([[maybe_unused]] std::vector<Array> given) {
+    const auto invoke = [&]([[maybe_unused]] std::vector<Array>&& given) {
       return (*callable_)(given[i]...);
     };
-    using Result = decltype(invoke(arguments));
+    using Result = decltype(invoke({}));
     if constexpr (std::is_void_v<Result>) {
       traced_(arguments, [&](const std::vector<Array>& given) {
-        invoke(given);
+        invoke(std::vector(given));
         return std::vector<Array>();
       });
     } else {
       return array::unflattened<Result>(traced_(arguments, [&](const std::vector<Array>& given) {
-        return array::flattened(invoke(given));
+        return array::flattened(invoke(std::vector(given)));
       }));
     }
   }
