@@ -28,7 +28,9 @@ GCC_ONLY = re.compile(r" (-include \S+/cmake_pch\.hxx|-fpch-preprocess|-Werror)(
 CLANG_ONLY = " -fdelayed-template-parsing"
 BATCH_SIZE = 12
 UNNAMED = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULTILINE | re.DOTALL)
-DECLARED = re.compile(r"^(?:(?:class|struct|enum) (?:class )?(\w+)|\w[^(=\n]*?(\w+)(?: =|[({]))", re.MULTILINE)
+DECLARED = re.compile(
+    r"^(?:(?:class|struct|enum) (?:class )?(\w+)|\w[^(=\n]*?(\w+)(?: =|[({]))", re.MULTILINE
+)
 
 
 def files_under(paths: list[Path]) -> list[Path]:

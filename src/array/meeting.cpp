@@ -89,20 +89,26 @@ Shelter::Shelter(const Variables& entering, bool repeats)
   }
 }
 
-std::vector<Storage*> Shelter::rooms_for(const Storage& made, const std::string& name, const Variables& variables) {
+std::vector<Storage*> Shelter::rooms_for(const Storage& made, const std::string& name,
+                                         const Variables& variables) {
   Trace& trace = Trace::current();
   const Shape& shape = made.buffer.shape;
   const auto is_equal = [](const Expr& a, const Expr& b) { return holds(equal(a, b)); };
-  bool resizes = made.length || !std::ranges::all_of(shape, [&](const Expr& size) { return trace.is_visible(size, depth_); });
+  bool resizes = made.length || !std::ranges::all_of(shape, [&](const Expr& size) {
+                   return trace.is_visible(size, depth_);
+                 });
   // A variable is never in two places at once, so it is not in its own way.
   const std::set<std::string> movers = lodgers(made, variables);
   std::set<std::string> rivals;
   std::vector<Storage*> contested;
   for (const bool is_own : {true, false}) {
     for (const auto& [owner, room] : rooms_) {
-      if ((owner == name) != is_own || room->buffer.symbol.type() != made.buffer.symbol.type() || !room->is_allocated)
+      if ((owner == name) != is_own || room->buffer.symbol.type() != made.buffer.symbol.type() ||
+          !room->is_allocated)
         continue;
-      const bool fits = room->length ? is_own || resizes : !made.length && std::ranges::equal(room->buffer.shape, shape, is_equal);
+      const bool fits =
+          room->length ? is_own || resizes
+                       : !made.length && std::ranges::equal(room->buffer.shape, shape, is_equal);
       // An array whose shape has changed twice may go on changing.
       resizes |= !fits && repeats_ && is_own && std::ranges::count(new_rooms_, room) > 0;
       // The trace holds one reference.
@@ -170,17 +176,22 @@ void Shelter::move_out(const Storage& made, const std::string& name, Variables& 
     }
   }
   for (auto& [other, variable] : variables) {
-    if (std::ranges::count(homes_of(variable), &made, [](const Home& home) { return home.storage.get(); }) == 0) continue;
+    if (std::ranges::count(homes_of(variable), &made,
+                           [](const Home& home) { return home.storage.get(); }) == 0)
+      continue;
     Value value = *std::get<Array>(variable).value();
     std::vector<Home> homes;
     for (const Home& home : value.homes) {
       if (home.storage.get() != &made) homes.push_back(home);
       for (std::size_t i = 0; i < rooms.size() && home.storage.get() == &made; ++i) {
-        homes.push_back({home.condition && chosen[i], rooms[i]->shared_from_this(),
-                         rooms[i]->length ? Place{flat_index(made.buffer, home.indices)} : home.indices});
+        homes.push_back(
+            {home.condition && chosen[i], rooms[i]->shared_from_this(),
+             rooms[i]->length ? Place{flat_index(made.buffer, home.indices)} : home.indices});
       }
     }
-    const auto is_like_last = [&](const Home& home) { return home.storage == homes.back().storage && home.indices == homes.back().indices; };
+    const auto is_like_last = [&](const Home& home) {
+      return home.storage == homes.back().storage && home.indices == homes.back().indices;
+    };
     value.homes = std::ranges::all_of(homes, is_like_last) ? std::vector{homes.back()} : homes;
     variable.emplace<Array>(make(std::move(value)));
   }
@@ -189,7 +200,9 @@ void Shelter::move_out(const Storage& made, const std::string& name, Variables& 
 void Shelter::take_in(Variables& variables) {
   // Each gets a value of its own, so that references to a storage can be counted.
   variables = attached(detached(std::exchange(variables, {})));
-  const auto is_inside = [&](const Home& home) { return !Trace::current().is_visible(*home.storage, depth_); };
+  const auto is_inside = [&](const Home& home) {
+    return !Trace::current().is_visible(*home.storage, depth_);
+  };
   for (auto& [name, variable] : variables) {
     while (true) {
       const auto homes = homes_of(variable);

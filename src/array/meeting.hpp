@@ -26,7 +26,8 @@ class Shelter {
 
  private:
   /// One room that is free, or else several of which one is sure to be when the program runs.
-  std::vector<Storage*> rooms_for(const Storage& made, const std::string& name, const Variables& variables);
+  std::vector<Storage*> rooms_for(const Storage& made, const std::string& name,
+                                  const Variables& variables);
   void move_out(const Storage& made, const std::string& name, Variables& variables);
   void copy(const Storage& made, Storage& room);
 

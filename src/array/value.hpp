@@ -22,7 +22,7 @@ struct Storage : std::enable_shared_from_this<Storage> {
   std::weak_ptr<void> exposure;      ///< Alive while others can reach the memory.
   bool is_traced = false;            ///< It exists only while a compiled function runs.
   bool is_allocated = false;         ///< That function allocates it.
-  bool is_given = false;  ///< It may have been handed over as a result.
+  bool is_given = false;             ///< It may have been handed over as a result.
   std::optional<ir::Symbol> length;  ///< The variable that holds it, if the buffer is resizable.
   std::uint64_t version = 0;         ///< Rises with each statement that writes it.
 };

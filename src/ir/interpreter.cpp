@@ -175,7 +175,7 @@ class Interpreter {
       if constexpr (std::is_floating_point_v<T>) {
         result.real = element;
       } else {
-        result.integer = static_cast<std::int64_t>(element);
+        result.integer = static_cast<std::int64_t>(+element);
       }
     });
     return result;

@@ -28,7 +28,8 @@ void expect_error(Error::Kind kind, const char* words, const std::function<void(
 
 /// Elements in C order.
 template <class T>
-Array elements(const std::vector<T>& values, const std::optional<std::vector<std::int64_t>>& shape = {}) {
+Array elements(const std::vector<T>& values,
+               const std::optional<std::vector<std::int64_t>>& shape = {}) {
   return Array(values, shape);
 }
 

@@ -304,3 +304,38 @@ def test_a_long_function_is_read_in_few_passes(tmp_path, monkeypatch):
     agree(module["f"], numbers(5))
     agree(module["f"], numbers(5) * 10)
     assert len(reads) < 10 * lines.count("\n")
+
+
+def converges(x, steps):
+    for _ in range(steps):
+        new = 0.5 * (x + 2 / x)
+        if np.abs(new - x).max() < 1e-3:
+            break
+        x = new
+    return x
+
+
+def returns_when_close(x, steps):
+    x = x.copy()
+    for _ in range(steps):
+        new = 0.5 * (x + 2 / x)
+        if np.abs(new - x).max() < 1e-3:
+            return x
+        x = new
+    return -x
+
+
+def keeps_the_best(x, steps):
+    best = last = x
+    for step in range(steps):
+        last = np.cos(3 * last)
+        if last[0] > best[0]:
+            best = last
+        last[1] += step
+    return best, last
+
+
+@pytest.mark.parametrize("function", [converges, returns_when_close, keeps_the_best])
+def test_a_loop_rebinds_an_array_only_sometimes(function):
+    for steps in (0, 1, 2, 12):
+        agree(function, np.array([0.3, 1.5, 2.5]), steps)

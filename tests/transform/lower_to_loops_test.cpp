@@ -48,8 +48,8 @@ TEST(LowerToLoops, EvaluatesEachExpressionWhenTheOriginalDid) {
   for (const char* body : {"fill a, a[0] + 1", "alloc b: i64[n] copy b, a fill a, 0 a[0] = b[1]",
                            "while reduce(add, k in 0..n, a[k]) < 40 { a[1] add= 3 }",
                            "for i in 0..reduce(max, k in 0..n, a[k]) { a[i] add= 1 }",
-                           "a[0] = reduce(add, i in 0..n, reduce(min, j in 0..reduce(max, k in "
-                           "0..1, a[i]) + 1, m[i, j]))"}) {
+                           R"(a[0] = reduce(add, i in 0..n,
+                             reduce(min, j in 0..reduce(max, k in 0..1, a[i]) + 1, m[i, j])))"}) {
     const Program before = program_of(body);
     const Program after = lower_to_loops(before);
     EXPECT_EQ(occurrences(after, "fill") + occurrences(after, "copy"), 0);

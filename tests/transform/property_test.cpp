@@ -1,6 +1,8 @@
 // Random programs get random sequences of rewrites. OUTBOARD_TEST_SEEDS=FIRST..END runs other seeds
 // than the usual few hundred.
 
+#include <fmt/format.h>
+
 #include <cstdlib>
 #include <functional>
 #include <map>

@@ -38,15 +38,18 @@ Expr turn_of(const Expr& shift, const Expr& size) {
   return settle(ir::floor_mod(shift, size));
 }
 
-void roll_into(const Array& target, const Array& source, std::span<const std::pair<int, Expr>> turns) {
-  if (turns.empty()) return store(target, [&](const Place& place) { return element(source, place); });
+void roll_into(const Array& target, const Array& source,
+               std::span<const std::pair<int, Expr>> turns) {
+  if (turns.empty())
+    return store(target, [&](const Place& place) { return element(source, place); });
   const auto& [axis, turn] = turns.front();
   const Expr rest = simplify(shape_of(source)[axis] - turn);
   roll_into(stretch(target, axis, 0, turn), stretch(source, axis, rest, turn), turns.subspan(1));
   roll_into(stretch(target, axis, turn, rest), stretch(source, axis, 0, rest), turns.subspan(1));
 }
 
-Array roll_axes(const Array& array, const std::vector<Array>& shifts, const std::vector<int>& axes) {
+Array roll_axes(const Array& array, const std::vector<Array>& shifts,
+                const std::vector<int>& axes) {
   if (shifts.size() != axes.size() && shifts.size() != 1 && axes.size() != 1) {
     fail(Error::Kind::value, {}, "{} shifts do not fit {} axes", shifts.size(), axes.size());
   }
@@ -57,7 +60,8 @@ Array roll_axes(const Array& array, const std::vector<Array>& shifts, const std:
     total = total + index_of(shifts[i % shifts.size()]);
   }
   std::vector<std::pair<int, Expr>> turns;
-  for (const auto& [axis, total] : totals) turns.emplace_back(axis, turn_of(total, shape_of(array)[axis]));
+  for (const auto& [axis, total] : totals)
+    turns.emplace_back(axis, turn_of(total, shape_of(array)[axis]));
   Array result = empty_like(array);
   roll_into(result, array, turns);
   return result;
@@ -70,12 +74,14 @@ Array replicate(const Array& array, const Shape& counts, bool whole) {
   Shape cells;
   for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
     shape.push_back(simplify(sizes[axis] * counts[axis]));
-    cells = joined(cells, whole ? Shape{counts[axis], sizes[axis]} : Shape{sizes[axis], counts[axis]});
+    cells =
+        joined(cells, whole ? Shape{counts[axis], sizes[axis]} : Shape{sizes[axis], counts[axis]});
   }
   Array result = allocate(shape, array.dtype());
   const Array target = view(result, cells, [&](const Place& cell) {
     Place place;
-    for (std::size_t i = 0; i < cell.size(); i += 2) place.push_back(cell[i] * cells[i + 1] + cell[i + 1]);
+    for (std::size_t i = 0; i < cell.size(); i += 2)
+      place.push_back(cell[i] * cells[i + 1] + cell[i + 1]);
     return place;
   });
   store(target, [&](const Place& cell) {
@@ -95,10 +101,11 @@ Array gather(const Array& array, const Array& indices, int axis) {
                       Place(place.begin() + axis + length, place.end()));
   };
   const auto [outer, along, inner] = split(shape, 1);
-  return generate(joined(joined(outer, shape_of(indices)), inner), array.dtype(), [&](const Place& place) {
-    const auto [before, which, after] = split(place, indices.ndim());
-    return element(array, joined(before, inserted(after, 0, element(indices, which).real)));
-  });
+  return generate(
+      joined(joined(outer, shape_of(indices)), inner), array.dtype(), [&](const Place& place) {
+        const auto [before, which, after] = split(place, indices.ndim());
+        return element(array, joined(before, inserted(after, 0, element(indices, which).real)));
+      });
 }
 
 Array repeat_each(const Array& array, const Array& repeats, int axis) {
@@ -109,7 +116,8 @@ Array repeat_each(const Array& array, const Array& repeats, int axis) {
     const Expr count = shape_from({counts.ndim() == 0 ? counts : section(counts, 0, 0)})[0];
     return replicate(array, replaced(Shape(array.ndim(), 1), axis, count), false);
   }
-  check_same_shape(shape_of(counts), {shape_of(array)[axis]}, "repeats has shape {}, and the axis {}");
+  check_same_shape(shape_of(counts), {shape_of(array)[axis]},
+                   "repeats has shape {}, and the axis {}");
   check(truth_of(all(counts >= 0)), Error::Kind::value, "repeats cannot be negative");
   return gather(array, searchsorted(cumsum(counts), arange(sum(counts)), Side::right), axis);
 }
@@ -186,11 +194,14 @@ std::vector<Array> unravel_index(const Array& indices, const std::vector<Array>&
     const Shape sizes = shape_from(shape);
     const Array flat = as_type(indices, DType::int64);
     const Expr count = element_count(sizes);
-    const auto in_bounds = [&](const Number& x) { return ir::at_most(0, x.real) && ir::less(x.real, count); };
+    const auto in_bounds = [&](const Number& x) {
+      return ir::at_most(0, x.real) && ir::less(x.real, count);
+    };
     check(all_elements(flat, in_bounds), Error::Kind::value,
           "an index is out of bounds for an array of size {}", {count});
     for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
-      result.push_back(map_elements(flat, DType::int64, [&](const Number& x) { return place_at(x.real, sizes)[axis]; }));
+      result.push_back(map_elements(
+          flat, DType::int64, [&](const Number& x) { return place_at(x.real, sizes)[axis]; }));
     }
   });
   return result;

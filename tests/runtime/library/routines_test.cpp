@@ -3,7 +3,8 @@
 #include <gmock/gmock.h>
 #include <omp.h>
 
-#include <cstring>
+#include <array>
+#include <bit>
 #include <numbers>
 #include <numeric>
 
@@ -39,7 +40,7 @@ void expect_transforms(bool backward) {
     const int rows = n == 39 ? 600 : n % 7 == 0 ? 18 : 2;
     const Sample<From> from(rows, std::max(0, n + n % 3 * 3 - 3), every_lying[n % 5]);
     const Sample<To> to(rows, is_complex<From> ? n : n / 2 + 1, every_lying[n / 5 % 5]);
-    const std::vector<From> before = from.memory();
+    const std::vector<From> before(from.memory().begin(), from.memory().end());
     transform_rows(transform, from, to);
     EXPECT_EQ(from.memory(), before);
     for (int i = rows - 1; i >= 0; i -= 1 + rows / 8) {
@@ -101,7 +102,8 @@ void expect_stable_sort(ir::Type type, std::int64_t rows, std::int64_t columns, 
     std::ranges::stable_sort(expected, before);
     for (std::int64_t j = 0; j < columns; ++j) {
       ASSERT_EQ(order(i, j), expected[j]);
-      ASSERT_EQ(std::memcmp(&to(i, j), &from(i, expected[j]), sizeof(T)), 0);
+      using Bytes = std::array<std::byte, sizeof(T)>;
+      ASSERT_EQ(std::bit_cast<Bytes>(to(i, j)), std::bit_cast<Bytes>(from(i, expected[j])));
     }
   }
 }
