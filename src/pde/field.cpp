@@ -74,7 +74,9 @@ Field::Field(FieldDescription description, const Location& where)
   bytes_ = bytes_before_ + after * element + ir::slack_bytes;
 }
 
-std::string Field::title() const { return "field " + in_quotes(name); }
+std::string Field::title() const {
+  return (coordinates ? "sparse function " : "field ") + in_quotes(name);
+}
 
 std::shared_ptr<std::byte> Field::origin(const Location& where) const {
   auto lock = lock_tables();

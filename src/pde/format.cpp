@@ -62,7 +62,7 @@ class Formatter {
                           [&](const Shift& shift) {
                             list("Subs(", {in[0], make(Index{shift.axis}), in[1]}, ")");
                           },
-                          [&](const Solution& /*solution*/) { list("solve(", in, ")"); }},
+                          [&](const Solution& /*solution*/) { write(in[0], context); }},
                node_of(expr).kind);
   }
 

@@ -6,6 +6,7 @@
 
 #include "ir/traverse.hpp"
 #include "pde/edges.hpp"
+#include "pde/in_place.hpp"
 #include "support/error.hpp"
 
 namespace outboard::pde::detail {
@@ -37,8 +38,8 @@ class Guard {
       ir::Store store = part.store;
       store.value = inside(store.value, part.bounds);
       for (ir::Expr& index : store.indices) index = inside(index, part.bounds);
-      // Each map declares variables of its own.
-      ir::append(inner, ir::duplicate({ir::Map{part.ranges, {store}}}));
+      // Each part declares variables of its own.
+      ir::append(inner, ir::duplicate({swept(part.ranges, part.order, store)}));
     }
     if (conditions_.when() == ir::boolean(true)) return inner;
     outer.emplace_back(ir::If{inside(conditions_.when(), {}), std::move(inner)});

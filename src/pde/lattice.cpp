@@ -57,7 +57,8 @@ std::optional<Lattice> Lattices::of(const Expr& formula) {
   } else if (const auto* applied = as<Operation>(formula)) {
     lattice = of_operation(applied->code, node.operands);
   } else if (!node.operands.empty()) {
-    lattice = of(node.operands[as<Solution>(formula) != nullptr ? 1 : 0]);
+    const auto* solution = as<Solution>(formula);
+    lattice = solution != nullptr ? of_element(solution->target) : of(node.operands[0]);
     if (lattice) lattice->tie = std::min(lattice->tie, Tie::derivative);
     if (lattice) lattice->is_uneven_sum = false;
   }

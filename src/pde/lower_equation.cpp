@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ir/traverse.hpp"
+#include "pde/in_place.hpp"
 #include "pde/levels.hpp"
 #include "pde/placement.hpp"
 #include "support/error.hpp"
@@ -22,7 +23,7 @@ Type real_type(const Equation& equation, const GridData& grid) {
 
 /// Points are sampled from values on the nodes, and spread on the values of the field they enter.
 Site wanted_at(const Equation& equation, const GridData& grid) {
-  if (equation.kind == Equation::Kind::assign) return site_of(equation.lhs);
+  if (equation.kind == Equation::Kind::assign) return site_of(*as<Element>(equation.lhs));
   if (equation.kind == Equation::Kind::inject) return as<Element>(equation.lhs)->field->site;
   Site nodes;
   for (std::size_t i = 0; i < grid.shape.size(); ++i) nodes.set(spatial_axis(i), 0);
@@ -37,6 +38,16 @@ ir::Expr stored(const ir::Load& element, const ir::Expr& value) {
   const ir::Expr most = ir::real(Limits::max(), value.type());
   const ir::Expr least = ir::real(Limits::min(), value.type());
   return ir::cast(ir::select(ir::less(least, value), ir::min(value, most), least), type);
+}
+
+[[noreturn]] void refuse_halo(const Equation& equation, const Axis& axis, std::int64_t index,
+                              std::int64_t count) {
+  fail(Error::Kind::index, equation.where,
+       "{0} would be stored at index {2} along {1}, outside the field's 0 to {3}, and halos cannot "
+       "be written.\nKeep a shifted store inside with a subdomain. For a mirror or a free surface, "
+       "add the ghost nodes to the grid: with the wall at {1} = k, set node k - j to plus or minus "
+       "node k + j.",
+       equation.lhs.str(), name_of(axis), index, count - 1);
 }
 
 }  // namespace
@@ -106,8 +117,8 @@ ir::Range EquationLowering::range_over(const ir::Symbol& var, const Span& span) 
   return {var, span.begin, span.end};
 }
 
-/// The ranges of the left side's axes, cut so that nothing is stored outside the field. A fixed
-/// index becomes a range of one, so that every sweep over a field has its rank.
+/// The ranges of the left side's axes. One that is not the grid's is cut to stay inside the field.
+/// A fixed index becomes a range of one, so that every sweep over a field has its rank.
 std::vector<ir::Range> EquationLowering::written_ranges(ir::Load& element) {
   const FieldPointer target = parameters_.field(element.buffer);
   for (const auto& [axis, var, stride] : variables_) {
@@ -130,6 +141,8 @@ std::vector<ir::Range> EquationLowering::written_ranges(ir::Load& element) {
                   .var;
       continue;
     }
+    const bool has_halo = is_spatial(axis) && !grid().wraps(axis);
+    if (is_fixed && has_halo) refuse_halo(equation_, axis, offset, count);
     const auto variable = std::ranges::find(
         variables_, base, [](const Variable& known) { return ir::Expr(known.symbol); });
     if (variable == variables_.end() || (offset != 0 && grid().wraps(axis))) {
@@ -146,6 +159,10 @@ std::vector<ir::Range> EquationLowering::written_ranges(ir::Load& element) {
                                     ir::ceil_div(whole.end, variable->stride)});
     }
     Span span{range->begin, range->end, bounds_.at(var)};
+    if (const auto [low, high] = span.numbers; has_halo && low <= high) {
+      if (low + offset < 0) refuse_halo(equation_, axis, low + offset, count);
+      if (high + offset >= count) refuse_halo(equation_, axis, high + offset, count);
+    }
     span.intersect(
         {-offset, parameters_.size(element.buffer, i) - offset, {-offset, count - offset - 1}});
     *range = range_over(var, span);
@@ -215,7 +232,9 @@ Sweep EquationLowering::assign() {
   value = stored(element, value);
   if (others.empty()) value = ir::select(allowed, value, old);
   for (ir::Range& range : ranges) stop_short(range, value);
-  return {std::move(ranges), {element.buffer, element.indices, value}, bounds_};
+  Sweep sweep{std::move(ranges), {element.buffer, element.indices, value}, bounds_};
+  sweep.order = order_of(sweep, *parameters_.field(element.buffer), equation_);
+  return sweep;
 }
 
 Position EquationLowering::position_of(const Corner& corner) const {

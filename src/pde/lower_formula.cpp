@@ -5,7 +5,6 @@
 
 #include "ir/build.hpp"
 #include "ir/ops.hpp"
-#include "pde/linear.hpp"
 #include "support/error.hpp"
 #include "support/overloaded.hpp"
 
@@ -166,7 +165,7 @@ ir::Expr FormulaLowering::new_value(const Expr& formula, const Position& positio
           },
           [&](const Difference& stencil) { return difference(stencil, in, position); },
           [&](const Shift& shift) { return value(in[0], shifted(shift.axis, in, position)); },
-          [&](const Solution& /*solution*/) { return solution(in[0], in[1], position); }},
+          [&](const Solution& /*solution*/) { return value(in[0], position); }},
       node_of(formula).kind);
 }
 
@@ -271,22 +270,6 @@ ir::Expr FormulaLowering::difference(const Difference& stencil, const std::vecto
   }
   if (stencil.derivative == 0) return sum;
   return sum / repeated_product(spacing(stencil.axis), stencil.derivative);
-}
-
-ir::Expr FormulaLowering::solution(const Expr& expression, const Expr& target,
-                                   const Position& position) {
-  const ir::Expr unknown = value(target, position);
-  const auto line = split_linear(value(expression, position), unknown);
-  if (!line) {
-    fail(
-        Error::Kind::value, where_,
-        "solve: the expression is not linear in {}.\nTake the non-linear terms at an earlier step.",
-        target.str());
-  }
-  if (line->slope == ir::real(0, unknown.type())) {
-    fail(Error::Kind::value, where_, "solve: the expression does not involve {}.", target.str());
-  }
-  return -line->intercept / line->slope;
 }
 
 }  // namespace outboard::pde::detail

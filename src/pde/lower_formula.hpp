@@ -62,7 +62,6 @@ class FormulaLowering {
   ir::Expr power(const Expr& base, const Expr& exponent, const Position& position);
   ir::Expr difference(const Difference& stencil, const std::vector<Expr>& operands,
                       const Position& position);
-  ir::Expr solution(const Expr& expression, const Expr& target, const Position& position);
 
   Parameters& parameters_;
   ir::Type type_;

@@ -46,6 +46,8 @@ struct ConstantUse {
 struct Element {
   FieldPointer field;
   bool is_explicit = false;  ///< Written with brackets, and so never averaged.
+  /// Explicit only because a formula was written out, so `subs` still knows it by its plain form.
+  bool is_evaluated = false;
   friend bool operator==(const Element&, const Element&) = default;
 };
 
@@ -82,8 +84,9 @@ struct Shift {
   friend bool operator==(const Shift&, const Shift&) = default;
 };
 
-/// The value of the second operand that makes the first zero.
+/// The operand, computed where the element that it was solved for lies.
 struct Solution {
+  Element target;
   friend bool operator==(const Solution&, const Solution&) = default;
 };
 

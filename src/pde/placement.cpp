@@ -72,7 +72,7 @@ class Placer {
                      return differentiated(in[0], {how, {in.begin() + 1, in.end()}, site});
                    },
                    [&](const Shift& shift) { return shifted(formula, shift.axis, site); },
-                   [&](const Solution& /*solution*/) { return by_parts(formula, site_of(in[1])); },
+                   [&](const Solution& solution) { return place(in[0], site_of(solution.target)); },
                    [&](const auto& /*other*/) { return by_parts(formula, site); }},
         node_of(formula).kind);
   }
@@ -166,10 +166,7 @@ class Placer {
 
 }  // namespace
 
-Site site_of(const Expr& element) {
-  const Element& read = *as<Element>(element);
-  return read.is_explicit ? Site() : read.field->site;
-}
+Site site_of(const Element& element) { return element.is_explicit ? Site() : element.field->site; }
 
 Expr placed(const Expr& formula, const Site& site, const Location& where) {
   return Placer(where).place(formula, site);

@@ -5,7 +5,7 @@
 namespace outboard::pde::detail {
 
 /// Where an equation that assigns to this element wants its right side.
-Site site_of(const Expr& element);
+Site site_of(const Element& element);
 
 /// The formula as it is computed at a site: derivatives have become differences centred there, and
 /// fields that lie elsewhere have become averages. Along an axis that the site leaves open, each

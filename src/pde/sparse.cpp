@@ -36,7 +36,7 @@ Footprint footprint_of(const std::string& title, Interpolation interpolation, st
 FieldDescription at_points(std::string name, const Grid& grid, const SparseFunctionOptions& options,
                            const Location& where) {
   const Positions& positions = options.coordinates;
-  const std::string title = "field " + in_quotes(name);
+  const std::string title = "sparse function " + in_quotes(name);
   const std::int64_t npoint = options.npoint == 0 ? std::ssize(positions) : options.npoint;
   if (npoint < 0 || (!positions.empty() && std::ssize(positions) != npoint)) {
     fail(Error::Kind::value, where, "{}: npoint is {}, but coordinates holds {} points.", title,
@@ -69,7 +69,7 @@ FieldDescription over_steps(std::string name, const Grid& grid,
   FieldDescription field =
       at_points(std::move(name), grid,
                 {options.npoint, options.coordinates, options.interpolation, options.r}, where);
-  const std::string title = "field " + in_quotes(field.name);
+  const std::string title = "sparse function " + in_quotes(field.name);
   if (options.nt < 1) {
     fail(Error::Kind::value, where, "{}: nt is {}, but must be at least 1.", title, options.nt);
   }

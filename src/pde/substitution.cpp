@@ -1,8 +1,10 @@
 #include "pde/substitution.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <unordered_map>
 
+#include "pde/evaluate.hpp"
 #include "support/error.hpp"
 
 namespace outboard::pde {
@@ -58,11 +60,67 @@ std::optional<Affine> affine(const Expr& formula, const Axis& axis, int& budget)
   return std::nullopt;
 }
 
-Expr with_index(const Expr& formula, const Axis& axis, const Expr& index) {
+/// Whether moving a formula along an axis is the same as moving each of its operands.
+bool commutes(const Expr& formula, const Axis& axis) {
+  if (as<Operation>(formula) != nullptr) return true;
+  if (!is_temporal(axis)) return false;
+  const auto* how = as<Differentiation>(formula);
+  return how != nullptr ? is_spatial(how->axis) && !how->x0[axis]
+                        : as<Solution>(formula) != nullptr;
+}
+
+/// As in Devito, `u[{t, x}]` and `u` are told apart, unless the first was written out from `u`.
+bool matches(const Expr& part, const Expr& old) {
+  const auto* element = as<Element>(part);
+  const auto* wanted = as<Element>(old);
+  if (element == nullptr || wanted == nullptr) return identical(part, old);
+  if (element->field != wanted->field) return false;
+  if (element->is_explicit != wanted->is_explicit && !element->is_evaluated) return false;
+  for (std::size_t i = 0; i < element->field->axes.size(); ++i) {
+    const Expr& a = node_of(part).operands[i];
+    const Expr& b = node_of(old).operands[i];
+    const Axis& axis = element->field->axes[i];
+    const auto offset = offset_from(a, axis);
+    if (offset ? offset != offset_from(b, axis) : !identical(a, b)) return false;
+  }
+  return true;
+}
+
+bool any_part(const Expr& formula, const std::function<bool(const Expr&)>& test) {
+  bool found = false;
+  for_each_part({formula}, [&](const Expr& part) { found = found || test(part); });
+  return found;
+}
+
+/// Whether a derivative reads an element that its operand does not name, as `u.dt` does
+/// `u.forward`.
+bool hides(const Expr& formula, const Expr& old, const Location& where) {
+  const auto* wanted = as<Element>(old);
+  if (wanted == nullptr || wanted->is_explicit || as<Differentiation>(formula) == nullptr) {
+    return false;
+  }
+  const auto is_old = [&](const Expr& part) { return matches(part, old); };
+  const auto is_its_field = [&](const Expr& part) {
+    const auto* element = as<Element>(part);
+    return element != nullptr && element->field == wanted->field &&
+           (!element->is_explicit || element->is_evaluated);
+  };
+  return any_part(formula, is_its_field) && !any_part(formula, is_old) &&
+         any_part(formula.evaluate(where), is_old);
+}
+
+[[noreturn]] void refuse_inside_derivative(const Expr& old, const Location& where) {
+  fail(Error::Kind::value, where,
+       "subs cannot replace the {} inside a derivative.\nEvaluate the formula first.", old.str());
+}
+
+}  // namespace
+
+Expr detail::with_index(const Expr& formula, const Axis& axis, const Expr& index) {
   return Rewriter([&](const Expr& part) -> std::optional<Expr> {
     if (!node_of(part).varies_along(axis)) return part;
     if (as<Index>(part) != nullptr) return index;
-    if (as<Operation>(part) != nullptr) return std::nullopt;
+    if (commutes(part, axis)) return std::nullopt;
     const auto* element = as<detail::Element>(part);
     // A derivative needs the index itself to move along.
     if (element == nullptr) return make(Shift{axis}, {part, index});
@@ -75,8 +133,6 @@ Expr with_index(const Expr& formula, const Axis& axis, const Expr& index) {
     return make(*element, std::move(indices));
   })(formula);
 }
-
-}  // namespace
 
 Expr detail::in_cells(const Expr& index, const Axis& axis) {
   double cell = 1;
@@ -127,16 +183,19 @@ Expr Expr::subs(const Expr& old, const Expr& replacement, const Location& where)
          "subs replaces a dimension, a spacing, a constant or an element of a field, not {}.",
          old.str());
   }
-  const Expr changed = Rewriter([&](const Expr& part) {
-    return identical(part, old) ? std::optional(replacement) : std::nullopt;
+  const Expr changed = Rewriter([&](const Expr& part) -> std::optional<Expr> {
+    if (matches(part, old)) return replacement;
+    if (!hides(part, old, where)) return std::nullopt;
+    // The nodes of a derivative in space depend on where its equation wants it.
+    const auto levels = by_levels(part, where);
+    if (!levels) refuse_inside_derivative(old, where);
+    return levels->subs(old, replacement, where);
   })(*this);
   if (const auto* spacing = as<Spacing>(old)) {
     for_each_part({changed}, [&](const Expr& part) {
       const auto* derivative = as<Differentiation>(part);
       if (derivative == nullptr || root_of(derivative->axis) != spacing->axis) return;
-      fail(Error::Kind::value, where,
-           "subs cannot replace the {} inside a derivative.\nEvaluate the formula first.",
-           old.str());
+      refuse_inside_derivative(old, where);
     });
   }
   return changed;

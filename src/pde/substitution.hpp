@@ -15,6 +15,9 @@ std::optional<double> offset_from(const Expr& index, const Axis& axis);
 /// `x`, `x + 2` or `x - 1`.
 Expr offset_index(const Axis& axis, double offset, const std::shared_ptr<const GridData>& grid);
 
+/// The formula with another index in place of an axis's own.
+Expr with_index(const Expr& formula, const Axis& axis, const Expr& index);
+
 /// The formula some levels later, along whichever axes of time it has.
 Expr later(const Expr& formula, int levels);
 

@@ -23,11 +23,15 @@ struct Span {
   }
 };
 
+enum class Way : std::uint8_t { up, down };
+
 /// An equation as one store over ranges, whose loads may still lie outside their fields.
 struct Sweep {
   std::vector<ir::Range> ranges;
   ir::Store store;
   analysis::Intervals bounds;  ///< Of the variables, and of whatever else indices are made of.
+  /// If nodes read what others have written, the way that each range runs. Otherwise empty.
+  std::vector<Way> order{};
 
   [[nodiscard]] bool is_empty() const {
     return std::ranges::any_of(bounds, [](const auto& b) { return b.second.low > b.second.high; });

@@ -25,10 +25,18 @@ struct Equations : testing::Test {
   const TimeFunction u{"u", grid};
 };
 
-TEST_F(Equations, TheRightSideSeesTheValuesFromBefore) {
-  Operator({Eq(g, f), Eq(f, f[{x - 1}] + f[{x + 1}]), Eq(g, g[{4 - x}])}).apply();
-  EXPECT_THAT(values_of(f), ElementsAre(2, 4, 6, 8, 4));
-  EXPECT_THAT(values_of(g), ElementsAre(5, 4, 3, 2, 1));
+TEST_F(Equations, ReadingNeighboursOfTheTargetSweepsInPlace) {
+  Operator({Eq(g, g[{x - 1}] + f), Eq(h, h[{x + 1}] + f), Eq(f, f[{x - 1}] + f[{x + 1}])}).apply();
+  EXPECT_THAT(values_of(g), ElementsAre(1, 3, 6, 10, 15));
+  EXPECT_THAT(values_of(h), ElementsAre(15, 14, 12, 9, 5));
+  EXPECT_THAT(values_of(f), ElementsAre(2, 5, 9, 14, 14));
+}
+
+TEST_F(Equations, AnotherLevelInTheSameSlotIsReadBeforeItIsWritten) {
+  const TimeFunction w("w", grid, {.save = Buffer(1)});
+  assign(w, {1, 2, 3, 4, 5});
+  Operator({Eq(w.forward(), w[{t, x - 1}] + w[{t, x + 1}])}).apply({.time_M = 0});
+  EXPECT_THAT(values_of(w), ElementsAre(2, 4, 6, 8, 4));
 }
 
 TEST_F(Equations, ReadsOutsideTheGridGiveZero) {
@@ -38,8 +46,8 @@ TEST_F(Equations, ReadsOutsideTheGridGiveZero) {
   EXPECT_THAT(values_of(h), ElementsAre(0, 0, 3, 0, 0));
 }
 
-TEST_F(Equations, NothingIsStoredOutsideTheGrid) {
-  Operator({Eq(g[{x + 2}], f + 10), Eq(g[{x + 50}], 7), Eq(h, g[{x + 2}])}).apply();
+TEST_F(Equations, AStoreMayBeShiftedWithinTheGrid) {
+  Operator({Eq(g[{x + 2}], f + 10, {SubDomain({SubDomain::left(3)})}), Eq(h, g[{x + 2}])}).apply();
   EXPECT_THAT(values_of(g), ElementsAre(0, 0, 11, 12, 13));
   EXPECT_THAT(values_of(h), ElementsAre(11, 12, 13, 0, 0));
 }
@@ -150,7 +158,9 @@ Values steps_taken(const Grid& grid, std::vector<Eq> equations, const ApplyOptio
   const Function queue("queue", grid);
   queue.data().fill(-1);
   const Expr is_last = Max(x - static_cast<double>(grid.shape()[0] - 2), 0);
-  equations.emplace_back(queue, queue[{x + 1}] + is_last * grid.time_dim());
+  const Function moved("moved", grid);
+  equations.emplace_back(moved, queue[{x + 1}] + is_last * grid.time_dim());
+  equations.emplace_back(queue, moved, EqOptions{.implicit_dims = {grid.time_dim()}});
   Operator(equations).apply(options);
   Values steps = values_of(queue);
   std::erase(steps, -1);

@@ -154,7 +154,7 @@ TEST_F(Errors, OfEquations) {
   refused(Kind::index, [&] { build({Eq(three, src)}); }, "\"src\" has only 2 elements along p");
   refused([&] { build({Eq(u.forward(), u), Eq(u.backward(), u)}); }, "and others backward");
   refused([&] { build(src.interpolate(f) + std::vector{Eq(src.coordinates(), 1)}); },
-          "it writes the coordinates of field \"src\"");
+          "it writes the coordinates of sparse function \"src\"");
   refused(within({SubDomain::all()}), "the subdomain has 1 axes, but the grid has 2");
   refused(within({SubDomain::all(), SubDomain::middle(2, 3)}), "2 and 3, which do not fit in 4");
   refused(within({SubDomain::left(-1), SubDomain::all()}), "along x the subdomain has thicknesses");
@@ -232,7 +232,11 @@ TEST_F(Errors, OfIndices) {
   for (const Expr& index : std::vector<Expr>{0.5, x / 2, x + y.spacing(), f, Constant("c"), NAN}) {
     refused(Kind::index, of(f, f[{index, y}]), "cannot be an index");
   }
-  for (const Expr& index : std::vector<Expr>{5, -1, 2 * x, x + y}) {
+  for (const Expr& index : std::vector<Expr>{5, -1, x + 1, x - 1}) {
+    refused(Kind::index, of(f[{index, y}], 1), "0 to 4, and halos cannot be written");
+  }
+  refused(of(f, f[{x + 1, y}] + f[{4 - x, y}]), "its sweep has no order");
+  for (const Expr& index : std::vector<Expr>{2 * x, x + y}) {
     refused(Kind::index, of(f[{index, y}], 1), "x plus a whole number, or a number from 0 to 4");
   }
   for (const Expr& level : std::vector<Expr>{2, -1, x}) {
@@ -270,7 +274,7 @@ TEST_F(Errors, OfApplyLeaveEveryFieldAsItWas) {
   refused([&] { endless.apply({INT64_MIN, INT64_MAX}); }, "within 2^48 of zero");
   refused(
       Kind::index, [&] { op.apply({0, 6, 1.0}); },
-      "step 6 needs level 6 of field \"src\", which keeps levels 0 to 5");
+      "step 6 needs level 6 of sparse function \"src\", which keeps levels 0 to 5");
   refused(Kind::index, [&] { op.apply({-1, 3, 1.0}); }, "step -1 needs level -1");
   refused(Kind::index, [&] { op.apply({.time_m = 9, .dt = 1.0}); }, "step 9 needs level 9");
   EXPECT_THAT([&] { op.apply({.dt = 1.0, .device = "abacus"}); },
@@ -278,9 +282,10 @@ TEST_F(Errors, OfApplyLeaveEveryFieldAsItWas) {
   for (const float outside : {30.01F, -0.01F, NAN, INFINITY}) {
     src.coordinates().data()(1, 1) = outside;
     refused([&] { op.apply({.dt = 1.0}); },
-            fmt::format("field \"src\": point 1 at (0, {}) lies outside the grid, which spans "
-                        "(0, 0) to (40, 30).",
-                        outside));
+            fmt::format(
+                "sparse function \"src\": point 1 at (0, {}) lies outside the grid, which spans "
+                "(0, 0) to (40, 30).",
+                outside));
   }
   EXPECT_EQ((std::vector{values_of(f), values_of(u), values_of(src)}), before);
 }
@@ -298,7 +303,9 @@ TEST_F(Errors, OfRunsThatTurnNonFinite) {
   refused(
       Kind::arithmetic, [&] { dividing.apply(); }, "field \"f\" now holds a NaN or an infinity");
   const Operator sampling(src.interpolate(1 / (t - 2)));
-  refused(Kind::arithmetic, [&] { sampling.apply(); }, "field \"src\" turned NaN or infinite");
+  refused(
+      Kind::arithmetic, [&] { sampling.apply(); },
+      "sparse function \"src\" turned NaN or infinite");
 }
 
 }  // namespace

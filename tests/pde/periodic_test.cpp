@@ -19,12 +19,12 @@ TEST(Periodic, IndicesWrapAtAnyDistance) {
   const Function f("f", grid), g("g", grid), h("h", grid);
   assign(f, {1, 2, 3, 4});
   Operator({Eq(g, f[{x - 1}] + 10 * f[{x + 1}], {grid.interior()}),
-            Eq(h, f[{x - 1e9 - 2}] + 10 * f[{-x}] + 100 * f[{-1}]), Eq(f, f[{x + 1}])})
+            Eq(h, f[{x - 1e9 - 2}] + 10 * f[{-x}] + 100 * f[{-1}]), Eq(f, f + f[{x + 1}])})
       .apply();
   EXPECT_THAT(grid.spacing(), ElementsAre(2));
   EXPECT_THAT(values_of(g), ElementsAre(24, 31, 42, 13));
   EXPECT_THAT(values_of(h), ElementsAre(413, 444, 431, 422));
-  EXPECT_THAT(values_of(f), ElementsAre(2, 3, 4, 1));
+  EXPECT_THAT(values_of(f), ElementsAre(11, 10, 8, 5));
 }
 
 /// Three steps of a staggered system with a mixed derivative, on `copies` periods side by side.

@@ -152,7 +152,7 @@ class Generator {
     }
   }
 
-  Expr update(const TimeFunction& u) {
+  Expr any_update(const TimeFunction& u) {
     Expr force = 0;
     for (int i = random_.between(1, 3); i > 0; --i) {
       const Expr scale = coefficient();
@@ -161,6 +161,21 @@ class Generator {
     if (u.time_order() == 1) return 0.6 * u + force;
     if (random_.one_in(2)) return 0.5 * u - 0.3 * previous(u) + force;
     return solve(coefficient() * u.dt2() + 0.1 * u.dtc() - force.subs(next(u), u), next(u));
+  }
+
+  /// Draws again if the update is a recurrence that has no order.
+  Expr update(const TimeFunction& u) {
+    while (true) {
+      Expr formula = any_update(u);
+      try {
+        const Operator alone({Eq(next(u), formula)});
+        return formula;
+      } catch (const Error& error) {
+        if (std::string(error.what()).find("values that it also writes") == std::string::npos) {
+          throw;
+        }
+      }
+    }
   }
 
   SubDomain subdomain() {
@@ -198,7 +213,10 @@ class Generator {
       case 2: return add(next(u), -next(u).subs(x, 2 * random_.between(1, 4) - x), true);
       case 3: {
         const int shift = grid_.periodic()[number] ? 0 : random_.between(-2, 2);
-        return add(next(u).subs(x, x + shift), u, true);
+        if (std::abs(shift) > last) return;
+        std::vector<SubDomain::Range> ranges = subdomain().ranges();
+        ranges[number] = SubDomain::middle(std::max(-shift, 0), std::max(shift, 0));
+        return add_all({Eq(next(u).subs(x, x + shift), u, {SubDomain(ranges)})});
       }
       default: return add(next(u), coefficient(), true);
     }

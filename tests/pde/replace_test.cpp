@@ -55,7 +55,7 @@ TEST_F(Replace, ASparseFunctionBringsItsPointsAndStepsWithoutCompiling) {
 
   const SparseTimeFunction outside("outside", grid, {.nt = 3, .coordinates = {{9}}});
   EXPECT_THAT(message_of(Error::Kind::value, [&] { op.apply({.replace = {{rec, outside}}}); }),
-              HasSubstr("field \"outside\": point 0 at (9)"));
+              HasSubstr("sparse function \"outside\": point 0 at (9)"));
 }
 
 TEST_F(Replace, TheLayoutMayDiffer) {
@@ -88,7 +88,7 @@ TEST_F(Replace, WhatDoesNotFitIsRefused) {
   EXPECT_THAT(refusal(m, 1, Error::Kind::type), HasSubstr("by another field, but not by 1"));
   EXPECT_THAT(refusal(c, m, Error::Kind::type), HasSubstr("by a number or a constant"));
   EXPECT_THAT(refusal(rec.coordinates(), SparseFunction("p", grid, {.npoint = 2}).coordinates()),
-              HasSubstr("does not fit field \"rec\" as its coordinates"));
+              HasSubstr("does not fit sparse function \"rec\" as its coordinates"));
 }
 
 }  // namespace

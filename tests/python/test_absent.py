@@ -30,6 +30,9 @@ OP = pde.Operator(pde.Eq(U.forward, U + 1))
         ("U.biharmonic()", "biharmonic"),
         ("GRID.distributor", "distributor"),
         ("GRID.dimensions[0].symbolic_max", "symbolic_max"),
+        ("GRID.time_dim.symbolic_min", "symbolic_min"),
+        ("class Ricker(pde.SparseTimeFunction):\n def __init_finalize__(s): ...", "__init_final"),
+        ("class Wide(pde.Function):\n def __shape_setup__(s): ...", "__shape_setup__"),
         ("OP.ccode", "ccode"),
         ("OP.apply(time_M=1, x_m=2)", "x_m"),
         ("OP.apply(time_M=1, h_x=2)", "h_x"),
@@ -46,6 +49,19 @@ OP = pde.Operator(pde.Eq(U.forward, U + 1))
 def test_is_named(code, name):
     with pytest.raises(outboard.Error, match=f"does not have Devito's .*{name}.*\n."):
         exec(code, {"np": np, "copy": copy, "pickle": pickle} | globals())
+
+
+def test_sympys_piecewise_names_ours():
+    import sympy
+
+    with pytest.raises(outboard.Error, match="Take `Piecewise` from outboard"):
+        sympy.Piecewise((1, U > 0), (0, True))
+
+
+def test_subs_refuses_a_node_that_only_a_stencil_reads():
+    x, _ = GRID.dimensions
+    with pytest.raises(outboard.Error, match="Evaluate the formula first"):
+        U.dx2.subs(U.subs(x, x + 1), 0)
 
 
 def test_probing_for_a_feature_works():

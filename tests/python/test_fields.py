@@ -18,7 +18,8 @@ def test_data_is_a_view_that_stays_valid(dtype):
     view[:] = np.arange(35).reshape(5, 7)
     # It reaches far past the halo that the field was made with.
     x, y = f.dimensions
-    Operator(Eq(f, f[x, y + 5] + 1)).apply()
+    g = Function(name="g", grid=f.grid)
+    Operator([Eq(g, f[x, y + 5] + 1), Eq(f, g)]).apply()
     expected = np.pad(np.arange(35).reshape(5, 7)[:, 5:], [(0, 0), (0, 5)]) + 1
     assert np.shares_memory(view, f.data) and np.array_equal(view, expected)
 

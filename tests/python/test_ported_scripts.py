@@ -54,6 +54,7 @@ def attributes(pde):
     return [
         [grid.dim, *grid.shape, *grid.extent, *grid.origin, *grid.spacing, grid.volume_cell],
         [*u.shape, u.ndim, u.time_order, u.space_order, *grid.interior.shape],
+        [rec.time_order, *(d.root is grid.time_dim for d in (*u.dimensions, grid.time_dim))],
         [*rec.shape, rec.nt, rec.npoint, *rec.coordinates.data[0], c.data, *tau.shape],
         list(" ".join(item.name for item in names).encode()),
     ]
@@ -276,6 +277,63 @@ def points_without_time(pde):
     )
     pde.Operator(a.interpolate(f.dx) + b.interpolate(f, increment=True) + b.inject(g, b)).apply()
     return [a, b, g]
+
+
+@script
+def substitution_in_solutions(pde):
+    grid = plane(pde)
+    x, _ = grid.dimensions
+    u, w = (stepping(pde, grid, name, time_order=2) for name in "uw")
+    m = function(pde, grid, "m")
+    step = pde.solve(m * u.dt2 - u.laplace + u.dt, u.forward)
+    formulas = [step.subs(u.backward, u), step.subs(u.backward, u.forward), step.subs(u, w)]
+    formulas += [step.subs(u.forward, w), step.subs({m: 2, u: w, u.backward: w.backward})]
+    formulas += [u.dt2.evaluate.subs(u.backward, u), u.dt2.subs(u.backward, w), u._subs(x, x + 1)]
+    formulas += [pde.solve(u.dt2 - u.dx2.dt, u.forward).subs(u.backward, w)]
+    formulas += [pde.solve(u.dt2 - w.dt - u.dy, u.backward).subs(w.forward, u)]
+    results = [stepping(pde, grid, f"out{k}") for k in range(len(formulas))]
+    equations = [pde.Eq(r.forward, f) for r, f in zip(results, formulas, strict=True)]
+    pde.Operator(equations).apply(time_m=1, time_M=1, dt=0.5)
+    return results
+
+
+@script
+def sweeps_in_place(pde):
+    grid = plane(pde)
+    x, y = grid.dimensions
+    updates = [
+        lambda f: pde.Eq(f, pde.solve(f.laplace, f), subdomain=grid.interior),
+        lambda f: pde.Eq(f, f + f[x - 1, y] / 2),
+        lambda f: pde.Eq(f, f + f[x + 1, y - 1] / 2),
+        lambda f: pde.Eq(f, (f[x - 1, y - 1] + f[x, y + 1]) / 2),
+        lambda f: pde.Eq(f, (f[x + 1, y + 1] + f[x, y - 1]) / 2),
+        lambda f: pde.Eq(f[0, y], f[0, y + 1] + f[1, y - 1]),
+        lambda f: pde.Eq(f[x - 1, y], f[x, y] + 1, subdomain=grid.interior),
+        lambda f: pde.Eq(f, f[x - 1, 5] + f[x, 5]),
+        lambda f: pde.Eq(f, f + f[3, y]),
+        lambda f: pde.Inc(f, f[x + 2, y]),
+    ]
+    fields = [function(pde, grid, f"f{k}", space_order=2) for k in range(len(updates))]
+    for update, field in zip(updates, fields, strict=True):
+        pde.Operator(update(field), opt="noop").apply()
+    return fields
+
+
+@script
+def sweeps_in_place_at_each_step(pde):
+    class Edge(pde.SubDomain):
+        name = "edge"
+
+        def define(self, dimensions):
+            return {dimensions[0]: ("right", 3), dimensions[1]: dimensions[1]}
+
+    grid = plane(pde)
+    (x, y), t = grid.dimensions, grid.stepping_dim
+    u = stepping(pde, grid, "u")
+    mean = (u[t + 1, x - 1, y] + u[t + 1, x, y - 1] + u[t, x + 1, y] + u[t, x, y + 1]) / 4
+    outflow = pde.Eq(u.forward, u[t + 1, x - 1, y], subdomain=Edge(grid=grid))
+    pde.Operator([pde.Eq(u.forward, mean, subdomain=grid.interior), outflow]).apply(time_M=20)
+    return u
 
 
 @pytest.mark.parametrize("run", SCRIPTS, ids=lambda run: run.__name__)

@@ -27,7 +27,7 @@ struct EqOptions {
   std::vector<Dimension> implicit_dims{};
 };
 
-/// An assignment to a field at every node. The right side sees the values from before it.
+/// An assignment to a field at every node, swept in place if it reads the level that it writes.
 /// Vectors and tensors are assigned one component after another.
 class Eq {
  public:

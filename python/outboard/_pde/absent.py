@@ -3,7 +3,7 @@
 import opcode
 import sys
 from collections.abc import Collection
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from outboard._errors import BadType, MissingAttribute, MissingImport, Unsupported, error
 
@@ -17,6 +17,7 @@ NO_SOURCE = "`OUTBOARD_LOG=timing` names the file that holds the generated C."
 NO_SYMPY = "Formulas are not SymPy's, and an `Operator` simplifies them itself."
 REPORT = "`apply` returns a report with `.seconds` and `.gpoints_per_second`."
 BY_HAND = "Write it with `Derivative`."
+SUBCLASS = "Do its work in `__init__`, around a call of `super().__init__(...)`."
 SUBDOMAINS = "Give each equation one `SubDomain`, or multiply by a `Function` that holds a mask."
 
 
@@ -81,7 +82,11 @@ ATTRIBUTES = table(
         "sum avg shift": "Write the neighbours out, as in `u.subs(x, x + 1)`.",
         "dx45 dy45 dz45": ROTATED,
         "args func free_symbols atoms coeff expand simplify factor collect evalf doit": NO_SYMPY,
-        "symbolic_min symbolic_max symbolic_size symbolic_shape": "Use `grid.shape`.",
+        "symbolic_min symbolic_max symbolic_size": (
+            "In space, use 0 and `grid.shape`. In time, use a `Constant` that holds what you give "
+            "`apply` as `time_m` or `time_M`."
+        ),
+        "symbolic_shape": "Use `.shape`.",
         "origin_symbols origin_map": "Use `grid.origin`.",
         "r interpolation interpolator": "Keep the arguments that the points were made with.",
         "gridpoints gridpoints_data guard": "Work the cells out from `.coordinates.data`.",
@@ -143,6 +148,12 @@ def refuse_arguments(call: str, given: dict[str, object], ignored: Collection[st
 
 class Handle:
     """An object that refers to one in the library."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name in dir(cls):
+            if name.endswith(("_setup__", "_finalize__")):
+                refuse(f"hook `{name}`, which the class {cls.__name__} defines", SUBCLASS)
 
     def __reduce__(self) -> NoReturn:
         refuse(

@@ -68,6 +68,11 @@ class Dimension(Expr):
         """The distance between nodes; for time, the `dt` given to `apply`."""
         return Spacing(self)
 
+    @property
+    def root(self) -> Dimension:
+        """The dimension that it comes from in the end: time for `t`, or else itself."""
+        return self._grid.time_dim if self._grid and self is self._grid.stepping_dim else self
+
     def __str__(self) -> str:
         return self._name
 
@@ -118,6 +123,11 @@ class ConditionalDimension(Dimension):
     def parent(self) -> Dimension:
         """The dimension whose indices it chooses from."""
         return self._parent
+
+    @property
+    def root(self) -> Dimension:
+        """That of its parent."""
+        return self._parent.root
 
     @property
     def factor(self) -> int | None:

@@ -61,8 +61,8 @@ def side(value: object, what: str) -> Any:
 class Eq(Statement):
     """An assignment to a field at every node, or an equation for `solve`.
 
-    The right side sees the values from before the assignment. Vectors and tensors are assigned one
-    component after another.
+    If it reads other nodes of the level that it writes, it sweeps in place and sees the new values
+    of those that it has passed. Vectors and tensors are assigned one component after another.
 
     Args:
         subdomain: The nodes to assign; by default, the whole grid.

@@ -227,6 +227,10 @@ class Expr(Differentiable["Derivative"]):
         """
         return as_expr(substituted(self._formula, pairs, flag(simultaneous, "simultaneous")))
 
+    def _subs(self, old: Scalar, new: Scalar) -> Expr:
+        """Devito's own examples spell `subs` this way."""
+        return self.subs(old, new)
+
     def xreplace(self, pairs: Mapping[Any, Scalar]) -> Expr:
         """`subs`, with all the replacements made at once."""
         return self.subs(pairs, simultaneous=True)
@@ -261,6 +265,18 @@ class Condition(Expr):
                 "Use Min, Max, Piecewise or a ConditionalDimension, and & or | to join conditions.",
             )
         return bool(value)
+
+    def __eq__(self, other: object) -> bool:
+        # SymPy's Piecewise begins by comparing each condition with True.
+        if other is True and self._formula.value() is None:
+            raise error(
+                BadType,
+                f"{self} varies during a run, so neither Python nor SymPy can compare it with True."
+                "\nTake `Piecewise` from outboard.pde and not from SymPy.",
+            )
+        return super().__eq__(other)
+
+    __hash__ = Expr.__hash__
 
 
 def side_of(value: object, what: str) -> Side:

@@ -206,8 +206,14 @@ class SparseTimeFunction(SparseFunction, Stepping):
             time_handle(time_dim),
         )
         self._adopt(points, name, grid, listed(time_dim))
+        self._time_order = 1 if time_order is None else small(time_order, "time_order")
         self._adopt_points(points, places)
         self._initialize(initializer)
+
+    @property
+    def time_order(self) -> int:
+        """As it was given; 1 by default."""
+        return self._time_order
 
     @property
     def nt(self) -> int:
