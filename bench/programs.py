@@ -73,7 +73,7 @@ def run_devito(case: Case, settings: DevitoSettings, *arguments: str) -> Result:
     command += [f"short_ring={int(settings.short_ring)}", f"blocks={settings.blocks}"]
     command += [f"blockinner={int(settings.block_innermost)}"]
     variables = {"DEVITO_LANGUAGE": "openmp", "DEVITO_LOGGING": "WARNING"}
-    variables["PYTHONWARNINGS"] = "ignore::DeprecationWarning"  # SymPy's, about Devito's tensors.
+    variables["PYTHONWARNINGS"] = "ignore"  # SymPy warns of Devito's tensors.
     if settings.bound:
         variables |= BINDING
     if settings.wide_vectors:
