@@ -29,6 +29,17 @@ bool meets_pipeline(const Program& program, const Symbol& var) {
 
 }  // namespace
 
+std::optional<Refusal> refuse_within_vectors(const Program& program, const Symbol& loop) {
+  bool found = false;
+  for_each_stmt(program.body, [&](const Stmt& stmt) {
+    const auto* outer = stmt.as<For>();
+    found |= outer != nullptr && outer->kind == LoopKind::vector &&
+             declared_in(outer->body).contains(loop);
+  });
+  return found ? std::optional(refuse("loop {} is inside a vector loop", loop.name()))
+               : std::nullopt;
+}
+
 Outcome<Program> parallelize(const Program& program, const Symbol& loop) {
   const Stmt site = find_declaration(program, loop);
   const For old = find_loop(program, loop);
@@ -58,6 +69,7 @@ Outcome<Program> parallelize(const Program& program, const Symbol& loop) {
 }
 
 Outcome<Program> run_on_threads(const Program& program, const Symbol& loop) {
+  if (auto refusal = refuse_within_vectors(program, loop)) return *refusal;
   const Outcome<Program> parallel = parallelize(program, loop);
   if (!parallel) return parallel;
   const For old = find_loop(*parallel, loop);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "ir/program.hpp"
 #include "transform/outcome.hpp"
 
@@ -12,5 +14,8 @@ Outcome<ir::Program> parallelize(const ir::Program& program, const ir::Symbol& l
 
 /// The same, and shares the iterations among the CPU's threads.
 Outcome<ir::Program> run_on_threads(const ir::Program& program, const ir::Symbol& loop);
+
+/// A loop inside a vector loop can neither be scheduled nor allocate arrays.
+std::optional<Refusal> refuse_within_vectors(const ir::Program& program, const ir::Symbol& loop);
 
 }  // namespace outboard::transform

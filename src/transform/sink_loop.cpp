@@ -65,7 +65,8 @@ class Sinker {
   /// The later statements, with an array in place of what the statement declares.
   std::optional<Body> expanded(const Stmt& stmt, const Body& later, Body& before, Body& run) {
     const auto* let = stmt.as<Let>();
-    if (let != nullptr && !let->value.node().reads_memory && let->value.node().tree_size < 16)
+    if (let != nullptr && !let->value.node().reads_memory && let->value.node().tree_size < 16 &&
+        !mentions(let->value, declared_in(run)))
       return substitute(later, {{let->var, let->value}});
     if (let == nullptr && !stmt.as<Alloc>()->buffer.shape.empty()) return std::nullopt;
     const Symbol old = declared_by(stmt)[0];
@@ -94,6 +95,7 @@ class Sinker {
 }  // namespace
 
 Outcome<Program> sink_loop(const Program& program, const Symbol& loop, const Expr& size) {
+  if (auto refusal = refuse_within_vectors(program, loop)) return *refusal;
   const Outcome<Program> parallel = parallelize(program, loop);
   if (!parallel) return parallel;
   const For old = find_loop(*parallel, loop);

@@ -87,6 +87,7 @@ Expr pairwise(OpCode code, const Symbol& lanes, std::int64_t first, std::int64_t
 }  // namespace
 
 Outcome<Reduction> find_reduction(const Program& program, const Symbol& loop) {
+  if (auto refusal = refuse_within_vectors(program, loop)) return *refusal;
   const Stmt site = find_declaration(program, loop);
   const For old = find_loop(program, loop);
   if (old.kind != LoopKind::serial || old.step != 1)

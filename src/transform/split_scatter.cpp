@@ -6,12 +6,14 @@
 #include "ir/build.hpp"
 #include "ir/sites.hpp"
 #include "ir/traverse.hpp"
+#include "transform/parallelize.hpp"
 
 namespace outboard::transform {
 
 using namespace ir;
 
 Outcome<Program> split_scatter(const Program& program, const Symbol& loop, std::int64_t size) {
+  if (auto refusal = refuse_within_vectors(program, loop)) return *refusal;
   const For old = find_loop(program, loop);
   if (old.kind != LoopKind::serial || old.step != 1 || old.body.size() != 1 ||
       old.body[0].as<Store>() == nullptr || old.range.end.node().reads_memory || size < 1) {

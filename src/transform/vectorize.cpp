@@ -146,6 +146,7 @@ Outcome<For> in_vectors(For loop, const Survey& survey, const Buffers& buffers, 
 }  // namespace
 
 Outcome<Program> vectorize(const Program& program, const Symbol& loop, VectorUnit unit) {
+  if (auto refusal = refuse_within_vectors(program, loop)) return *refusal;
   Outcome<Program> parallel = parallelize(program, loop);
   if (!parallel) return parallel;
   const For scalar = find_loop(*parallel, loop);

@@ -20,9 +20,13 @@
 #include "transform/factorize.hpp"
 #include "transform/fold_constants.hpp"
 #include "transform/fold_ring.hpp"
+#include "transform/form_accumulations.hpp"
 #include "transform/form_multiply_adds.hpp"
+#include "transform/forward_variables.hpp"
+#include "transform/fuse_loops.hpp"
 #include "transform/fuse_maps.hpp"
 #include "transform/hoist_invariants.hpp"
+#include "transform/hoist_loads.hpp"
 #include "transform/hoist_time_invariants.hpp"
 #include "transform/interchange.hpp"
 #include "transform/lift_divisions.hpp"
@@ -31,11 +35,16 @@
 #include "transform/parallelize.hpp"
 #include "transform/place_on_host.hpp"
 #include "transform/prefetch_rows.hpp"
+#include "transform/remove_dead_code.hpp"
 #include "transform/share_shifted_parts.hpp"
+#include "transform/sink_loop.hpp"
+#include "transform/split_reduction.hpp"
+#include "transform/split_scatter.hpp"
 #include "transform/swap_statements.hpp"
 #include "transform/tile.hpp"
 #include "transform/tile_in_time.hpp"
 #include "transform/unroll_and_jam.hpp"
+#include "transform/unroll_short_loops.hpp"
 #include "transform/vectorize.hpp"
 
 namespace outboard::transform {
@@ -66,6 +75,7 @@ class Trial {
     expected_ = interpreted(program_, start_);
     for (int i = choose_.between(0, 9); i > 0; --i) rewrite_maps();
     apply("lower_to_loops", lower_to_loops(program_));
+    for (int i = choose_.between(0, 3); i > 0; --i) rewrite_nests();
     if (choose_.percent(75)) {
       for (const Symbol& loop : all_loops(program_.body)) {
         if (loop != time_) apply_to(loop, "parallelize", parallelize(program_, loop));
@@ -73,6 +83,7 @@ class Trial {
       if (choose_.percent(80)) schedule_time();
     }
     for (int i = choose_.between(3, 9); i > 0; --i) rewrite_loops();
+    for (int i = choose_.between(0, 4); i > 0; --i) rewrite_nests();
     apply("place_on_host", place_on_host(program_));
     for (int i = choose_.between(0, 2); i > 0; --i) rewrite_loops();
     const std::string text = print(program_);
@@ -158,7 +169,42 @@ class Trial {
           apply("swap_statements", swap_statements(program_, choose_.among(steps)));
         }
         return;
+      case 11: return apply("unroll_short_loops", unroll_short_loops(program_, 4));
       default: return rewrite_expressions();
+    }
+  }
+
+  /// Most of these apply at few loops, so each is offered all of them.
+  void rewrite_nests() {
+    std::vector<Symbol> loops = all_loops(program_.body);
+    if (loops.empty() || loops.size() > 40) return;
+    std::ranges::rotate(loops, loops.begin() + choose_.between(0, int(loops.size()) - 1));
+    const auto anywhere = [&](const char* name,
+                              const std::function<Outcome<Program>(const Symbol&)>& rewrite,
+                              double tolerance = 0) {
+      for (const Symbol& loop : loops) {
+        if (const auto outcome = rewrite(loop))
+          return apply(name, outcome, tolerance, " at " + loop.name());
+      }
+    };
+    const auto split = [&](const Symbol& loop) -> Outcome<Program> {
+      const auto reduction = find_reduction(program_, loop);
+      if (!reduction) return reduction.refusal();
+      return choose_.percent(50) ? reduce_in_blocks(program_, *reduction, 2, loop.twin())
+                                 : reduce_in_lanes(program_, *reduction, 2, choose_.between(0, 2));
+    };
+    switch (choose_.between(0, 7)) {
+      case 0: return anywhere("fuse_loops", [&](auto& loop) { return fuse_loops(program_, loop); });
+      case 1:
+        return anywhere("sink_loop", [&](auto& loop) { return sink_loop(program_, loop, 3); });
+      case 2: return anywhere("split_reduction", split, rounding);
+      case 3:
+        return anywhere("split_scatter",
+                        [&](auto& loop) { return split_scatter(program_, loop, 3); });
+      case 4: return apply("hoist_loads", hoist_loads(program_));
+      case 5: return apply("forward_variables", forward_variables(program_));
+      case 6: return apply("remove_dead_code", remove_dead_code(program_));
+      default: return apply("form_accumulations", form_accumulations(program_), rounding);
     }
   }
 
@@ -283,7 +329,15 @@ TEST(RandomPrograms, KeepTheirValuesUnderRandomRewrites) {
                            "tile",
                            "tile_in_time",
                            "unroll_and_jam",
-                           "vectorize"}) {
+                           "vectorize",
+                           "unroll_short_loops",
+                           "fuse_loops",
+                           "sink_loop",
+                           "split_reduction",
+                           "split_scatter",
+                           "hoist_loads",
+                           "forward_variables",
+                           "remove_dead_code"}) {
     EXPECT_GE(accepted[name], 5) << name;
   }
 }
