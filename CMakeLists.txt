@@ -12,6 +12,7 @@ if(SKBUILD)
 endif()
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)
+include(cmake/batches.cmake)
 include(cmake/dependencies.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
@@ -23,6 +24,12 @@ if(NOT OPENCL_INCLUDE_DIR)
   set_source_files_properties(src/device/gpu.cpp PROPERTIES COMPILE_DEFINITIONS OUTBOARD_NO_OPENCL)
 endif()
 include(cmake/opencl_libraries.cmake)
+set_source_files_properties(src/support/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS OUTBOARD_VERSION="${PROJECT_VERSION}")
+include(cmake/export_support.cmake)
+include(cmake/mpi_plugin.cmake)
+include(cmake/viewer.cmake)
+outboard_batch(sources)
 add_library(outboard SHARED ${sources})
 add_library(outboard::outboard ALIAS outboard)
 target_compile_features(outboard PUBLIC cxx_std_20)
@@ -35,11 +42,6 @@ if(OPENCL_INCLUDE_DIR)
 endif()
 # Symbols stay visible because tests call internals; calls between them are still direct.
 target_compile_options(outboard PRIVATE -fno-semantic-interposition)
-if(OUTBOARD_SANITIZE)
-  # Without optimisation, these headers are half the cost of a source.
-  target_precompile_headers(outboard PRIVATE <algorithm> <complex> <functional> <map> <memory> <optional>
-    <ranges> <span> <string> <unordered_map> <unordered_set> <variant> <vector> <fmt/core.h>)
-endif()
 # The build id is part of every key in the kernel cache.
 target_link_options(outboard PRIVATE LINKER:--build-id=sha1)
 target_link_libraries(outboard PRIVATE PkgConfig::native fmt::fmt OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS}
@@ -49,13 +51,8 @@ if(NOT SKBUILD)
   set_target_properties(outboard PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endif()
-set_source_files_properties(src/support/version.cpp PROPERTIES
-  COMPILE_DEFINITIONS OUTBOARD_VERSION="${PROJECT_VERSION}")
 
-include(cmake/export_support.cmake)
-include(cmake/mpi_plugin.cmake)
 include(cmake/pirate.cmake)
-include(cmake/viewer.cmake)
 include(cmake/install.cmake)
 
 if(OUTBOARD_BUILD_APPS AND EXISTS ${PROJECT_SOURCE_DIR}/apps/CMakeLists.txt)

@@ -3,6 +3,7 @@ find_package(ZLIB REQUIRED)
 
 # Everything but the command line itself, so that tests can link it. It sees only the public API.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS common/*.cpp seismic/*.cpp)
+outboard_batch(sources)
 add_library(outboard_apps STATIC ${sources})
 target_include_directories(outboard_apps PUBLIC .)
 target_include_directories(outboard_apps SYSTEM PRIVATE ${SEGYIO_INCLUDE_DIR})

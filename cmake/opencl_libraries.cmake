@@ -13,7 +13,7 @@ if(VKFFT_INCLUDE_DIR)
   set_source_files_properties(src/device/opencl/library.cpp PROPERTIES
     COMPILE_DEFINITIONS OUTBOARD_HAS_VKFFT)
   # Its 30,000 lines only print kernels, which is not worth optimising or instrumenting.
-  set_source_files_properties(src/device/opencl/vkfft.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+  set_source_files_properties(src/device/opencl/vkfft.cpp PROPERTIES
     COMPILE_OPTIONS "-idirafter${VKFFT_INCLUDE_DIR};-O0;-fno-sanitize=all")
 else()
   message(STATUS "Building without VkFFT, whose header is in the package libvkfft-dev")

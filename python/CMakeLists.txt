@@ -12,13 +12,15 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/outboard)
 # The binding only converts and forwards, so quick compilation is worth more than quick code.
 add_compile_options($<$<CONFIG:Release>:-Og>)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS binding/*.cpp)
+set(hot ${sources})
+list(FILTER hot INCLUDE REGEX "(accelerated|array/(arguments|dispatch|numpy|plan)).cpp$")
+set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+outboard_batch(sources)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN outboard ${sources})
 target_compile_options(nanobind-static PRIVATE -w)
 # Arrays are bound at the level of their builder, and a compiled function's call has to be quick.
 target_include_directories(_core PRIVATE binding ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(_core SYSTEM PRIVATE ${numpy_headers})
-list(FILTER sources INCLUDE REGEX "(accelerated|array/(arguments|dispatch|numpy|plan)).cpp$")
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 target_link_libraries(_core PRIVATE outboard::outboard)
 set_target_properties(_core PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/_native/lib)

@@ -8,6 +8,7 @@ not asked for again.
 import argparse
 import hashlib
 import json
+import math
 import os
 import re
 import shlex
@@ -27,8 +28,9 @@ INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
 GCC_ONLY = re.compile(r" (-include \S+/cmake_pch\.hxx|-fpch-preprocess|-Werror)(?= )")
 # Leaves the templates that a file never instantiates unparsed, which saves a quarter of the time.
 CLANG_ONLY = " -fdelayed-template-parsing"
-BATCH_SIZE = 12
+BATCH_SIZE = 40
 UNNAMED = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULTILINE | re.DOTALL)
+ALIAS = re.compile(r"^(?:using|namespace) .*", re.MULTILINE)
 DECLARED = re.compile(
     r"^(?:(?:class|struct|enum) (?:class )?(\w+)|\w[^(=\n]*?(\w+)(?: =|[({]))", re.MULTILINE
 )
@@ -47,10 +49,21 @@ def passes(command: list[str], files: list[Path]) -> bool:
     return not files or subprocess.run([*command, *files], cwd=ROOT).returncode == 0
 
 
+def sources_in(unit: Path) -> list[Path]:
+    """The file itself, unless it is one of the batches that cmake/batches.cmake writes."""
+    if unit.parent != ROOT / "build/release/batches":
+        return [unit]
+    return [(unit.parent / name).resolve() for name in INCLUDE.findall(unit.read_text())]
+
+
 def compile_commands() -> dict[Path, str]:
     """The release build's flags for each source, in a form that Clang accepts."""
     entries = json.loads((ROOT / "build/release/compile_commands.json").read_text())
-    flags = {Path(e["file"]).resolve(): e["command"].partition(" -o ")[0] + " " for e in entries}
+    flags = {
+        source: entry["command"].partition(" -o ")[0] + " "
+        for entry in entries
+        for source in sources_in(Path(entry["file"]).resolve())
+    }
     return {s: GCC_ONLY.sub("", f).partition(" ")[2] + CLANG_ONLY for s, f in flags.items()}
 
 
@@ -90,31 +103,45 @@ def sources_to_tidy(files: list[Path], sources: list[Path]) -> list[Path]:
     return chosen
 
 
+def has_main(source: Path) -> bool:
+    return "int main(" in source.read_text()
+
+
 def private_names(source: Path) -> set[str]:
     """Roughly, what a source declares in its unnamed namespaces."""
     return {
         name
         for block in UNNAMED.findall(source.read_text())
-        for match in DECLARED.findall(block)
+        for match in DECLARED.findall(ALIAS.sub("", block))
         for name in match
-        if name and not name.startswith("TEST")
+        if name and not name.isupper()
     }
 
 
-def batches(sources: list[Path], commands: dict[Path, str]) -> list[list[Path]]:
-    """Sources of one folder, with the same flags and no private name in common."""
-    groups: list[tuple[list[Path], set[str]]] = []
+def have_names_of_their_own(sources: list[Path]) -> bool:
+    """A folder's sources are compiled together, where one's function would overload another's."""
+    owners: dict[tuple[Path, str], Path] = {}
+    clean = True
     for source in sources:
-        names = private_names(source) | ({"main"} if "int main(" in source.read_text() else set())
-        for batch, taken in groups:
-            alike = batch[0].parent == source.parent and commands[batch[0]] == commands[source]
-            if alike and len(batch) < BATCH_SIZE and not names & taken:
-                batch.append(source)
-                taken |= names
-                break
-        else:
-            groups.append(([source], names))
-    return sorted((batch for batch, _ in groups), key=len, reverse=True)
+        for name in sorted(private_names(source)):
+            owner = owners.setdefault((source.parent, name), source)
+            if owner != source:
+                print(f"{source}: the private name `{name}` is taken by {owner.name}")
+                clean = False
+    return clean
+
+
+def batches(sources: list[Path], commands: dict[Path, str]) -> list[list[Path]]:
+    """Sources of one folder, with the same flags. One that has a `main` stays alone."""
+    groups: dict[tuple[Path, str], list[Path]] = {}
+    for source in sources:
+        place = source if has_main(source) else source.parent
+        groups.setdefault((place, commands[source]), []).append(source)
+    found = []
+    for group in groups.values():
+        count = math.ceil(len(group) / BATCH_SIZE)
+        found += [group[first::count] for first in range(count)]
+    return sorted(found, key=len, reverse=True)
 
 
 def run_tidy(batch: list[Path], flags: str) -> subprocess.CompletedProcess[str]:
@@ -198,6 +225,7 @@ def main() -> int:
             passes([ruff, "check", "-q"], python),
             check_types(python, options.jobs),
             passes(["shellcheck"], shell),
+            have_names_of_their_own([f for f in cpp if f.suffix == ".cpp" and not has_main(f)]),
             tidy(cpp, options.jobs),
         ]
     return 0 if all(results) else 1

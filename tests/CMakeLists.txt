@@ -15,6 +15,7 @@ target_link_libraries(outboard_test_headers PUBLIC
 target_compile_options(outboard_test_headers PUBLIC $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 
 file(GLOB helpers CONFIGURE_DEPENDS helpers/*.cpp)
+outboard_batch(helpers)
 add_library(outboard_test_helpers STATIC ${helpers})
 target_include_directories(outboard_test_helpers PUBLIC ${PROJECT_SOURCE_DIR}/src .)
 target_compile_definitions(outboard_test_helpers PUBLIC
@@ -26,7 +27,9 @@ target_precompile_headers(outboard_test_helpers REUSE_FROM outboard_test_headers
 # outboard_add_tests(NAME SOURCE...) builds the GoogleTest program NAME_tests, with its `main` from
 # helpers/, and registers each of its cases as NAME.Suite.Case.
 function(outboard_add_tests name)
-  add_executable(${name}_tests ${ARGN})
+  set(sources ${ARGN})
+  outboard_batch(sources)
+  add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE outboard_test_helpers)
   target_precompile_headers(${name}_tests REUSE_FROM outboard_test_headers)
   # Cases run side by side, so idle OpenMP threads must sleep rather than spin.

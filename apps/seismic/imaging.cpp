@@ -21,7 +21,7 @@ using app::plain;
 /// A migration saves its sum after so many shots for each worker, who then wait for the slowest.
 constexpr std::int64_t shots_in_a_round = 8;
 
-void describe(const Problem& problem, double bytes, const std::string& note) {
+void describe_problem(const Problem& problem, double bytes, const std::string& note) {
   const Observed& observed = problem.observed;
   for (const std::string& warning : observed.warnings) warn(warning);
   for (const std::string& warning : warnings_about(problem.plan)) warn(warning);
@@ -93,7 +93,7 @@ void run_imaging(Goal goal, const CommandOptions& options, const Communicator& w
   world.together([&] {
     if (!crew.is_first()) return;
     Resumption earlier = resume(*problem, std::move(fingerprint), options.redo);
-    describe(*problem, evaluator->bytes(), earlier.note);
+    describe_problem(*problem, evaluator->bytes(), earlier.note);
     const std::int64_t workers = world.size() / crew.group.size() * std::ssize(crew.devices);
     method = problem->imaging.iterates() ? make_inversion(*problem, run, std::move(earlier.state))
                                          : make_migration(*problem, run, std::move(earlier.state),

@@ -58,7 +58,7 @@ class Function {
           if constexpr (std::is_convertible_v<decltype(result), Array>) {
             return result;
           } else {
-            return array_of(array::flattened(result));
+            return array_of(detail::flattened(result));
           }
         }(std::make_index_sequence<count>());
       };

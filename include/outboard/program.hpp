@@ -42,15 +42,12 @@ struct ExportOptions {
 };
 
 namespace program {
-
 struct State;
-using StatePointer = std::shared_ptr<const State>;
+}
 
-StatePointer rewritten(const State& state, std::string_view name, const Site& site,
-                       const RewriteOptions& options);
-StatePointer optimized(const State& state, const std::string& device);
-StatePointer replayed(const State& state, const std::string& path);
-StatePointer with_stopwatch(const State& state);
+namespace detail {
+
+using StatePointer = std::shared_ptr<const program::State>;
 
 /// The part of a `Program` that does not depend on how it is called.
 class Workbench {
@@ -72,39 +69,42 @@ class Workbench {
   /// Python's `export`, which is a keyword here.
   void export_to(const std::string& folder, const ExportOptions& options) const;
 
-  [[nodiscard]] const StatePointer& state() const { return state_; }
+  friend const StatePointer& state_of(const Workbench& workbench) { return workbench.state_; }
+
+ protected:
+  [[nodiscard]] StatePointer rewritten(std::string_view name, const Site& site,
+                                       const RewriteOptions& options) const;
+  [[nodiscard]] StatePointer optimized(const std::string& device) const;
+  [[nodiscard]] StatePointer replayed(const std::string& path) const;
+  [[nodiscard]] StatePointer with_stopwatch() const;
 
  private:
   StatePointer state_;
 };
 
-}  // namespace program
+}  // namespace detail
 
 /// An operator or a compiled function, which runs as a schedule says. It never changes: each of
 /// these gives a new one.
 template <class Original>
-class Program : public Original, public program::Workbench {
+class Program : public Original, public detail::Workbench {
  public:
-  Program(const Original& original, const program::StatePointer& next)
+  Program(const Original& original, const detail::StatePointer& next)
       : Original(original, next), Workbench(next) {}
 
   /// Raises `Error` with the reason, if it is not legal there.
   [[nodiscard]] Program rewrite(std::string_view name, const Site& site = {},
                                 const RewriteOptions& options = {}) const {
-    return {*this, outboard::program::rewritten(*state(), name, site, options)};
+    return {*this, rewritten(name, site, options)};
   }
   /// Has Outboard do the rest. It comes after all rewrites, and keeps the loops that they made.
   [[nodiscard]] Program optimize(const std::string& device = "") const {
-    return {*this, outboard::program::optimized(*state(), device)};
+    return {*this, optimized(device)};
   }
   /// Takes the steps of a saved schedule.
-  [[nodiscard]] Program replay(const std::string& path) const {
-    return {*this, outboard::program::replayed(*state(), path)};
-  }
+  [[nodiscard]] Program replay(const std::string& path) const { return {*this, replayed(path)}; }
   /// One whose calls time each kernel, for its `view`.
-  [[nodiscard]] Program timed() const {
-    return {*this, outboard::program::with_stopwatch(*state())};
-  }
+  [[nodiscard]] Program timed() const { return {*this, with_stopwatch()}; }
 };
 
 }  // namespace outboard

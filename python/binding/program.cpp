@@ -16,7 +16,7 @@
 namespace outboard::python {
 namespace {
 
-using program::Workbench;
+using detail::Workbench;
 using Integers = std::vector<std::int64_t>;
 using Place = std::tuple<std::string, std::optional<int>, int>;
 
@@ -37,7 +37,8 @@ std::string path_from(const nb::bytes& path) { return {path.c_str(), path.size()
 
 std::vector<nb::bytes> files_of(const Workbench& self) {
   std::set<std::string> files;
-  for (const auto& [symbol, where] : self.state()->origin->subject.lines) files.insert(where.file);
+  for (const auto& [symbol, where] : state_of(self)->origin->subject.lines)
+    files.insert(where.file);
   std::vector<nb::bytes> names;
   for (const std::string& file : files) names.emplace_back(file.data(), file.size());
   return names;
@@ -55,26 +56,28 @@ Workbench rewrite(const Workbench& self, const std::string& name, const Place& p
                   std::optional<std::int64_t> factor, std::optional<std::int64_t> at,
                   const std::string& array, const std::string& device) {
   return Workbench(unlocked([&] {
-    return program::rewritten(*self.state(), name, std::make_from_tuple<Site>(place),
+    return program::rewritten(*state_of(self), name, std::make_from_tuple<Site>(place),
                               {sizes, order, values, factor, at, array, device});
   }));
 }
 
 void bind_steps(nb::class_<Workbench>& workbench) {
   workbench.def("rewrite", rewrite)
-      .def("optimize",
-           [](const Workbench& self, const std::string& device) {
-             return Workbench(unlocked([&] { return program::optimized(*self.state(), device); }));
-           })
+      .def(
+          "optimize",
+          [](const Workbench& self, const std::string& device) {
+            return Workbench(unlocked([&] { return program::optimized(*state_of(self), device); }));
+          })
       .def("replay",
            [](const Workbench& self, const nb::bytes& file) {
              const std::string path = path_from(file);
-             return Workbench(unlocked([&] { return program::replayed(*self.state(), path); }));
+             return Workbench(unlocked([&] { return program::replayed(*state_of(self), path); }));
            })
-      .def("timed",
-           [](const Workbench& self) { return Workbench(program::with_stopwatch(*self.state())); })
+      .def(
+          "timed",
+          [](const Workbench& self) { return Workbench(program::with_stopwatch(*state_of(self))); })
       .def("without", [](const Workbench& self, const std::vector<std::string>& passes) {
-        return Workbench(program::without_passes(*self.state(), passes));
+        return Workbench(program::without_passes(*state_of(self), passes));
       });
 }
 
@@ -94,18 +97,18 @@ void bind_programs(nb::module_& module) {
            [](const Workbench& self, const std::string& target) {
              return readable(unlocked([&] { return self.source(target); }));
            })
-      .def(
-          "html",
-          [](const Workbench& self, const nb::dict& sources) {
-            const auto texts = texts_from(sources);
-            return readable(unlocked([&] { return program::viewer::page(*self.state(), &texts); }));
-          })
+      .def("html",
+           [](const Workbench& self, const nb::dict& sources) {
+             const auto texts = texts_from(sources);
+             return readable(
+                 unlocked([&] { return program::viewer::page(*state_of(self), &texts); }));
+           })
       .def("view",
            [](const Workbench& self, const nb::bytes& file, const nb::dict& sources) {
              const std::string path = path_from(file);
              const auto texts = texts_from(sources);
              return readable(unlocked([&] {
-               std::string page = program::viewer::page(*self.state(), &texts);
+               std::string page = program::viewer::page(*state_of(self), &texts);
                write_atomically(path, page);
                return page;
              }));
@@ -117,17 +120,18 @@ void bind_programs(nb::module_& module) {
         const std::string path = path_from(folder);
         unlocked([&] { self.export_to(path, {name, target}); });
       });
-  module.def("stablehlo", [](const Workbench& self, const std::vector<std::string>& varying,
-                             bool is_narrow) {
-    const auto [source, description] = unlocked([&] {
-      return program::stablehlo_module(*self.state(), {.varying = varying, .is_narrow = is_narrow});
-    });
-    return std::tuple(source, description);
-  });
+  module.def("stablehlo",
+             [](const Workbench& self, const std::vector<std::string>& varying, bool is_narrow) {
+               const auto [source, description] = unlocked([&] {
+                 return program::stablehlo_module(*state_of(self),
+                                                  {.varying = varying, .is_narrow = is_narrow});
+               });
+               return std::tuple(source, description);
+             });
   module.def("workbench_of",
-             [](const pde::Operator& op) { return Workbench(op.program().state()); });
+             [](const pde::Operator& op) { return Workbench(state_of(op.program())); });
   module.def("following", [](const pde::Operator& op, const Workbench& schedule) {
-    return unlocked([&] { return pde::Operator(Program(op, schedule.state())); });
+    return unlocked([&] { return pde::Operator(Program(op, state_of(schedule))); });
   });
 }
 

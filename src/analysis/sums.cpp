@@ -77,6 +77,8 @@ Sum plus(Sum a, std::int64_t factor, const Sum& b) {
   return a;
 }
 
+Sum difference(const Expr& a, const Expr& b) { return plus(to_sum(a), -1, to_sum(b)); }
+
 bool same_sum(const Expr& a, const Expr& b) {
   if (a == b) return true;
   const Sum difference = plus(to_sum(a), -1, to_sum(b));

@@ -22,6 +22,7 @@ ir::Expr to_index(const Sum& sum);
 
 /// `a + factor * b`.
 Sum plus(Sum a, std::int64_t factor, const Sum& b);
+Sum difference(const ir::Expr& a, const ir::Expr& b);
 
 /// Whether two indices are equal as sums.
 bool same_sum(const ir::Expr& a, const ir::Expr& b);

@@ -11,6 +11,7 @@
 #include "array/facts.hpp"
 #include "array/function.hpp"
 #include "array/rebinding.hpp"
+#include "device/cpu/pool.hpp"
 #include "ir/build.hpp"
 #include "ir/ops.hpp"
 #include "outboard/array/elementwise.hpp"
@@ -48,7 +49,7 @@ Array Array::whole(int64_t number, bool is_signed) {
 
 Array Array::copy_of(DType dtype, const void* values, int64_t count,
                      const std::optional<std::vector<int64_t>>& shape) {
-  Strided memory{dtype, allocate_elements(count * bytes_of(dtype)),
+  Strided memory{dtype, cpu::take_shared_block(count * bytes_of(dtype)),
                  shape.value_or(std::vector{count})};
   memory.strides.resize(memory.shape.size());
   double needed = 1;

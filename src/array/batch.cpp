@@ -7,6 +7,7 @@
 #include "array/generalize.hpp"
 #include "compile/cpu_pipeline.hpp"
 #include "compile/gpu_pipeline.hpp"
+#include "device/cpu/pool.hpp"
 #include "ir/symbols.hpp"
 #include "placement/setting.hpp"
 #include "runtime/gpu/accelerator.hpp"
@@ -124,7 +125,7 @@ void Batch::find_operands() {
       if (!operand.storage && (steps_.size() == 1 || std::ranges::none_of(steps_, borrows)))
         continue;
       // If an accelerator computes it, these pages are not touched until it comes home.
-      operand.memory = allocate_elements(bounds_of(buffer).end);
+      operand.memory = cpu::take_shared_block(bounds_of(buffer).end);
       for (Step& step : steps_) std::erase_if(step.program.body, allocates);
     }
     operands_.push_back(std::move(operand));

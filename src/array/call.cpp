@@ -260,7 +260,7 @@ class Call {
 
   void receive(std::int64_t number, std::span<const std::shared_ptr<std::byte>> memory,
                Residences residences, std::span<const ir::Value> given) {
-    const Site& site = variant_.sites[number];
+    const ResultSite& site = variant_.sites[number];
     results_.site = site.number;
     results_.values.clear();
     results_.values.reserve(site.outputs.size());

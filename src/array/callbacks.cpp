@@ -4,6 +4,7 @@
 #include "array/control.hpp"
 #include "array/execute.hpp"
 #include "array/trace.hpp"
+#include "device/cpu/pool.hpp"
 #include "ir/build.hpp"
 #include "ir/callbacks.hpp"
 #include "outboard/array/elementwise.hpp"
@@ -55,7 +56,7 @@ void Callback::answer(std::span<void* const> slices) const {
     sizes += axes;
     std::int64_t bytes = bytes_of(number.dtype);
     for (std::size_t axis = axes; axis-- > 0; bytes *= copy.shape[axis]) copy.strides[axis] = bytes;
-    copy.first = allocate_elements(bytes);
+    copy.first = cpu::take_shared_block(bytes);
     std::memcpy(copy.first.get(), slices[1 + given.size()], bytes);
     // A change would be lost, where the function itself would have made it in the original.
     copy.writable = false;

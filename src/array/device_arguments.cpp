@@ -7,6 +7,7 @@
 
 #include "array/deferral.hpp"
 #include "array/execute.hpp"
+#include "device/cpu/pool.hpp"
 
 namespace outboard::array {
 namespace {
@@ -38,8 +39,8 @@ void DeviceArguments::add(std::size_t argument, void* origin, bool is_written) {
     }
   }
   if (is_flat && is_written) {
-    origin =
-        staged_.emplace_back(Staged{argument, allocate_elements(extent.end), first}).copy.get();
+    origin = staged_.emplace_back(Staged{argument, cpu::take_shared_block(extent.end), first})
+                 .copy.get();
     std::copy_n(first, extent.end, static_cast<std::byte*>(origin));
   }
   buffers_.push_back(

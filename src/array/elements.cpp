@@ -8,6 +8,7 @@
 #include "array/control.hpp"
 #include "array/deferral.hpp"
 #include "array/execute.hpp"
+#include "device/cpu/pool.hpp"
 #include "ir/build.hpp"
 #include "runtime/gpu/residence.hpp"
 #include "support/error.hpp"
@@ -106,7 +107,7 @@ Strided peek(const Array& array) {
   }
   const int64_t offset =
       static_cast<std::byte*>(elements.first.get()) - static_cast<std::byte*>(storage.memory.get());
-  const auto copy = std::static_pointer_cast<std::byte>(allocate_elements(needed.bytes()));
+  const auto copy = cpu::take_shared_block(needed.bytes());
   residence->read(offset + needed.first, std::span(copy.get(), needed.bytes()));
   elements.first = {copy, copy.get() - needed.first};
   return elements;

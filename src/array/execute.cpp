@@ -33,9 +33,4 @@ void execute(const runtime::GpuKernel& kernel, const runtime::GpuArguments& argu
   kernel.run(arguments, host, result);
 }
 
-std::shared_ptr<void> allocate_elements(std::int64_t bytes) {
-  const std::unique_ptr<void, void (*)(void*)> block(cpu::take_block(bytes), cpu::release_block);
-  return cpu::share_block(block.get());
-}
-
 }  // namespace outboard::array

@@ -18,7 +18,4 @@ void execute(const runtime::GpuKernel& kernel, const runtime::GpuArguments& argu
              const runtime::GpuResult& result, const std::function<void()>& poll = {},
              decltype(ir::Host::exchange) exchange = {});
 
-/// Memory whose contents are yet to be written.
-std::shared_ptr<void> allocate_elements(std::int64_t bytes);
-
 }  // namespace outboard::array

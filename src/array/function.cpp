@@ -30,7 +30,7 @@ using ir::Symbol;
 
 namespace {
 
-thread_local std::vector<Site>* sites_in_trace = nullptr;
+thread_local std::vector<ResultSite>* sites_in_trace = nullptr;
 
 void describe_array(const Value& value, Output& output, ir::Result& result) {
   std::vector<Expr> place;
@@ -107,8 +107,9 @@ void Function::Variant::trace(std::span<const Argument> arguments, const Functio
                               const JitOptions& options) {
   Trace trace(true);
   const Trace::Activation activation(&trace);
-  const std::unique_ptr<std::vector<Site>, std::function<void(std::vector<Site>*)>> restore(
-      &sites, [before = std::exchange(sites_in_trace, &sites)](auto*) { sites_in_trace = before; });
+  const std::unique_ptr<std::vector<ResultSite>, std::function<void(std::vector<ResultSite>*)>>
+      restore(&sites,
+              [before = std::exchange(sites_in_trace, &sites)](auto*) { sites_in_trace = before; });
   sites.clear();
   owners.clear();
   declared.clear();
@@ -206,7 +207,7 @@ Argument::Form form_of(const Array& array) {
 void give(std::int64_t site, const std::vector<Array>& values) {
   Trace& trace = Trace::current();
   ir::Result result{std::ssize(*sites_in_trace), {}, {}};
-  Site described{site, {}};
+  ResultSite described{site, {}};
   for (const Array& array : values) {
     trace.require_valid(*array.value());
     Output& output = described.outputs.emplace_back(
@@ -226,12 +227,12 @@ void give(std::int64_t site, const std::vector<Array>& values) {
 
 struct Function::Data {
   JitOptions options;
-  program::StatePointer state;
+  detail::StatePointer state;
   std::list<Variant> variants;  ///< Added to under `lock_tables`.
   std::atomic<const Variant*> latest = nullptr;
 };
 
-Function::Function(JitOptions options, program::StatePointer state)
+Function::Function(JitOptions options, detail::StatePointer state)
     : data_(std::make_unique<Data>()) {
   data_->options = std::move(options);
   data_->state = std::move(state);
@@ -267,9 +268,9 @@ void Function::trace(Variant& variant, std::span<const Argument> arguments,
   if (data_->options.fastmath) variant.subject.program.arithmetic = ir::Arithmetic::real;
 }
 
-program::StatePointer Function::state_for(std::span<const Argument> arguments, const Body& body,
-                                          const std::string& name,
-                                          const std::function<Provenance()>& provenance) const {
+detail::StatePointer Function::state_for(std::span<const Argument> arguments, const Body& body,
+                                         const std::string& name,
+                                         const std::function<Provenance()>& provenance) const {
   Variant variant;
   trace(variant, arguments, body);
   const program::Example example = variant.example_of(arguments);

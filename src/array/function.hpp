@@ -87,7 +87,7 @@ class Function {
   using Body = std::function<void(std::vector<Array>)>;
 
   /// With a state, it follows that program's schedule.
-  explicit Function(JitOptions options, program::StatePointer state = {});
+  explicit Function(JitOptions options, detail::StatePointer state = {});
   Function(const Function&) = delete;
   Function& operator=(const Function&) = delete;
   ~Function();
@@ -98,7 +98,7 @@ class Function {
   /// exception passes through.
   const Variant& add(std::span<const Argument> arguments, const Body& body);
   /// Traces it in the same way, but compiles nothing, and gives the program behind the call.
-  [[nodiscard]] program::StatePointer state_for(
+  [[nodiscard]] detail::StatePointer state_for(
       std::span<const Argument> arguments, const Body& body, const std::string& name,
       const std::function<Provenance()>& provenance = {}) const;
   [[nodiscard]] const JitOptions& options() const;

@@ -17,7 +17,8 @@ enum Role : std::uint8_t { size, offset, number };
 
 class Generalizer {
  public:
-  Generalizer(Program& program, std::vector<Value>& values) : program_(program), values_(values) {}
+  Generalizer(ir::Program& program, std::vector<ir::Value>& values)
+      : program_(program), values_(values) {}
 
   Expr general(const Expr& node, Role role) {
     Substitution& done = done_.at(role);
@@ -64,25 +65,25 @@ class Generalizer {
     return role == offset && scales && children(parent)[child].as<Const>() != nullptr ? size : role;
   }
 
-  static bool stays(const Value& value, Role role) {
+  static bool stays(const ir::Value& value, Role role) {
     // The last axis of complex numbers has a size of 2.
     if (!is_real(value.type)) return value.integer >= -1 && value.integer <= (role == size ? 2 : 1);
     return value.real == 0 || value.real == 1;
   }
 
-  Expr parameter(const Value& value, Role role) {
+  Expr parameter(const ir::Value& value, Role role) {
     values_.push_back(value);
     return program_.scalars.emplace_back(role == size ? "n" : "c", value.type);
   }
 
-  Program& program_;
-  std::vector<Value>& values_;
+  ir::Program& program_;
+  std::vector<ir::Value>& values_;
   std::array<Substitution, 3> done_;
 };
 
 }  // namespace
 
-std::vector<ir::Value> generalize(Program& program) {
+std::vector<ir::Value> generalize(ir::Program& program) {
   std::vector<ir::Value> values;
   Generalizer generalizer(program, values);
   for (Buffer& buffer : program.buffers)

@@ -72,6 +72,12 @@ Array held_constant(const Array& array) {
   return copy;
 }
 
+}  // namespace outboard::array
+
+namespace outboard::detail {
+
+using namespace array;
+
 std::vector<Array> gradients(const std::vector<Array>& inputs,
                              const std::function<Array(const std::vector<Array>&)>& function) {
   std::vector<Array> copies;
@@ -112,4 +118,4 @@ std::vector<Array> gradients(const std::vector<Array>& inputs,
   return results;
 }
 
-}  // namespace outboard::array
+}  // namespace outboard::detail

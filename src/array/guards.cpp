@@ -11,19 +11,19 @@ namespace outboard::array {
 using namespace ir;
 using analysis::Sum;
 
-Expr Guards::add_parameter(const Symbol& symbol, const Value& example, bool is_size) {
+Expr Guards::add_parameter(const Symbol& symbol, const ir::Value& example, bool is_size) {
   parameters_.push_back(symbol);
   examples_.emplace(symbol, example);
   if (is_size) sizes_.insert(symbol);
   return symbol;
 }
 
-std::optional<Value> Guards::example(const Expr& expr) {
+std::optional<ir::Value> Guards::example(const Expr& expr) {
   if (const auto* number = expr.as<Const>()) return number->value;
   if (const auto found = examples_.find(expr); found != examples_.end()) return found->second;
   const auto* applied = expr.as<Op>();
   if (applied == nullptr || expr.node().reads_memory) return std::nullopt;
-  std::vector<Value> values;
+  std::vector<ir::Value> values;
   for (const Expr& operand : applied->operands) {
     const auto value = example(operand);
     if (!value) return examples_[expr] = std::nullopt;

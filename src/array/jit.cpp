@@ -13,7 +13,7 @@
 namespace outboard::array {
 namespace {
 
-thread_local Rebindings* watching = nullptr;
+thread_local Rebindings* innermost_rebindings = nullptr;
 
 constexpr const char* stop_name = "stop";
 
@@ -98,40 +98,45 @@ std::vector<Argument> arguments_of(const std::vector<Lent>& lent) {
   return given;
 }
 
-Function::Body giving(const Traced::Body& body) {
+Function::Body giving(const detail::Traced::Body& body) {
   return [&body](const std::vector<Array>& traced) { give(0, body(traced)); };
 }
 
 }  // namespace
 
-Rebindings::Rebindings() : outer_(std::exchange(watching, this)) {}
-Rebindings::~Rebindings() { watching = outer_; }
+Rebindings::Rebindings() : outer_(std::exchange(innermost_rebindings, this)) {}
+Rebindings::~Rebindings() { innermost_rebindings = outer_; }
 
 void Rebindings::constructed(const Array* array) noexcept {
-  if (watching != nullptr) watching->own_.insert(array);
+  if (innermost_rebindings != nullptr) innermost_rebindings->own_.insert(array);
 }
 
 void Rebindings::destroyed(const Array* array) noexcept {
-  for (Rebindings* level = watching; level != nullptr; level = level->outer_) {
+  for (Rebindings* level = innermost_rebindings; level != nullptr; level = level->outer_) {
     if (level->own_.erase(array) > 0) return;
     std::erase_if(level->assigned, [&](const auto& entry) { return entry.first == array; });
   }
 }
 
 void Rebindings::about_to_assign(Array* array) {
-  if (watching == nullptr || watching->own_.contains(array)) return;
-  auto& assigned = watching->assigned;
+  if (innermost_rebindings == nullptr || innermost_rebindings->own_.contains(array)) return;
+  auto& assigned = innermost_rebindings->assigned;
   if (std::ranges::none_of(assigned, [&](const auto& entry) { return entry.first == array; }))
     assigned.emplace_back(array, array->value());
 }
 
+}  // namespace outboard::array
+
+namespace outboard::detail {
+
+using namespace array;
+
 Traced::Traced(const JitOptions& options) : function_(std::make_shared<Function>(options)) {}
 
-Traced::Traced(const Traced& original, const program::StatePointer& state)
+Traced::Traced(const Traced& original, const StatePointer& state)
     : function_(std::make_shared<Function>(original.function_->options(), state)) {}
 
-program::StatePointer Traced::state_for(const std::vector<Array>& arguments,
-                                        const Body& body) const {
+StatePointer Traced::state_for(const std::vector<Array>& arguments, const Body& body) const {
   const std::vector<Lent> lent(arguments.begin(), arguments.end());
   return function_->state_for(arguments_of(lent), giving(body), "function");
 }
@@ -153,7 +158,7 @@ std::vector<Array> Traced::operator()(const std::vector<Array>& arguments, const
   return arrays;
 }
 
-}  // namespace outboard::array
+}  // namespace outboard::detail
 
 namespace outboard {
 

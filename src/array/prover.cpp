@@ -38,7 +38,7 @@ bool is_modest(const Sum& sum) {
              sum.terms, [](auto& term) { return std::abs(term.second) <= 1 << 16; });
 }
 
-Expr as_real(double value) { return constant(Value::of_real(value, Type::f64)); }
+Expr as_real(double value) { return constant(ir::Value::of_real(value, Type::f64)); }
 
 }  // namespace
 

@@ -114,7 +114,7 @@ program::Signature signature_of(const Function::Variant& variant,
       signature.callbacks[i].results.push_back(number.dtype);
   }
   const auto described = std::exchange(signature.returns, {});
-  for (const Site& site : variant.sites) {
+  for (const ResultSite& site : variant.sites) {
     std::vector<program::Return>& returns = signature.returns.emplace_back();
     if (provenance.rest) returns = described.at(site.number);
     for (std::size_t i = 0; !provenance.rest && i < site.outputs.size(); ++i)

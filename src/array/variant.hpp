@@ -35,7 +35,7 @@ struct Output {
   std::vector<std::variant<std::size_t, ir::Symbol>> homes{};
 };
 
-struct Site {
+struct ResultSite {
   std::int64_t number;
   std::vector<Output> outputs;
 };
@@ -69,7 +69,7 @@ class Function::Variant {
   std::optional<analysis::Predicate> guards;
   std::vector<ir::Expr> conditions;          ///< Those of the guards.
   std::vector<program::Parameter> declared;  ///< For each argument.
-  std::vector<Site> sites;
+  std::vector<ResultSite> sites;
   /// For each buffer of the program, in order: an argument's number, or a storage that it holds.
   std::vector<std::variant<std::size_t, std::shared_ptr<Storage>>> owners;
   ir::SymbolSet written_buffers;

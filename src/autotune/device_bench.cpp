@@ -17,8 +17,8 @@ namespace {
 using runtime::Accelerator;
 using Memory = std::shared_ptr<gpu::Memory>;
 
-constexpr std::string_view purpose = "a measurement";
-constexpr int chains = 8;
+constexpr std::string_view device_purpose = "a measurement";
+constexpr int chains_per_thread = 8;
 constexpr int items_per_thread = 4;
 
 constexpr std::string_view stream_body = R"(
@@ -109,9 +109,9 @@ class DeviceBench final : public Bench {
   }
 
   Arithmetic arithmetic(ir::Type type, bool is_serial, std::int64_t steps) override {
-    const Probe probe = is_serial
-                            ? Probe{"probe_serial", arithmetic_body, type, 1}
-                            : Probe{"probe_parallel", arithmetic_body, type, threads_, chains};
+    const Probe probe =
+        is_serial ? Probe{"probe_serial", arithmetic_body, type, 1}
+                  : Probe{"probe_parallel", arithmetic_body, type, threads_, chains_per_thread};
     const std::int64_t blocks = is_serial ? 1 : 16 * accelerator_.description().units;
     const std::int64_t threads = blocks * probe.threads;
     return {launches(probe, blocks, (1 + threads) * info(type).bytes, steps, 1),
@@ -142,7 +142,7 @@ class DeviceBench final : public Bench {
     const auto values = sample_values(type);
     Memory memory;
     run_on(accelerator_, [&] {
-      memory = accelerator_.allocate(bytes, purpose);
+      memory = accelerator_.allocate(bytes, device_purpose);
       const gpu::Address first{memory.get()};
       std::int64_t done = std::min(bytes, std::ssize(values));
       accelerator_.device().upload(0, first, values.data(), done);
@@ -179,10 +179,10 @@ std::unique_ptr<Bench> device_bench(Accelerator& accelerator) {
 Run copy_between(Accelerator& accelerator, std::int64_t bytes, Way way) {
   // Each way has its own half.
   const std::int64_t second = way == Way::both ? bytes : 0;
-  const std::shared_ptr<std::byte> host = cpu::allocate(second + bytes, purpose);
+  const std::shared_ptr<std::byte> host = cpu::allocate(second + bytes, device_purpose);
   std::memset(host.get(), 1, second + bytes);
   const auto lock = accelerator.lock();
-  const Memory memory = accelerator.allocate(second + bytes, purpose);
+  const Memory memory = accelerator.allocate(second + bytes, device_purpose);
   return [&accelerator, bytes, way, second, host, memory] {
     run_on(accelerator, [&] {
       using runtime::Strided;

@@ -11,7 +11,7 @@ namespace outboard::tuning {
 namespace {
 
 constexpr double long_run = 0.05;
-constexpr double long_enough = 0.4;
+constexpr double rung_seconds = 0.4;
 constexpr double shortest = 1e-9;
 
 double seconds_of(const Run& run) {
@@ -52,7 +52,7 @@ struct Climb {
     spent += cost;
     expected_cost = cost * growth;
     expected_run = timing.best * growth;
-    has_ended = timing.best >= long_enough && !is_needed();
+    has_ended = timing.best >= rung_seconds && !is_needed();
   }
 };
 

@@ -25,17 +25,17 @@ using analysis::Scope;
 constexpr std::size_t least_sweeps = 6;
 
 /// A loop, with what must run before and after it.
-struct Staged {
+struct WithTotals {
   Body before;
   For loop;
   Body after;
 };
 
 /// Has each row of a loop store what it adds to a total, for a second loop to add up in order.
-std::optional<Staged> with_totals_by_row(const Scope& scope, const For& loop) {
+std::optional<WithTotals> with_totals_by_row(const Scope& scope, const For& loop) {
   const auto& [var, begin, end] = loop.range;
   if (begin != Expr(0) || end.node().reads_memory || loop.step != 1) return {};
-  Staged staged{{}, loop, {}};
+  WithTotals staged{{}, loop, {}};
   const SymbolSet own = declared_in(loop.body);
   SymbolSet totals;
   For adding{{var.twin(), begin, end}, {}};
@@ -112,7 +112,7 @@ class Run {
  private:
   bool add(const Scope& scope, const For& loop) {
     if (is_innermost(loop)) return false;
-    std::optional<Staged> staged = Staged{{}, loop, {}};
+    std::optional<WithTotals> staged = WithTotals{{}, loop, {}};
     if (loop.kind == LoopKind::serial)
       staged = apart_.empty() ? std::nullopt : with_totals_by_row(scope, loop);
     if (!staged) return false;

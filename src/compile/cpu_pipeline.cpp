@@ -30,11 +30,11 @@
 namespace outboard::compile {
 namespace {
 
-std::string identity_of(const ir::Program& program, const CpuOptions& options) {
+std::string cpu_identity(const ir::Program& program, const CpuOptions& options) {
   const Machine& machine = cpu::host_machine();
   return fmt::format("tile_in_time={} paced={} cores={} l2={}{}\n{}", options.tile_in_time,
                      options.paces_time_loops, machine.cores, machine.l2_bytes,
-                     compile::identity_of(options.directions, program), ir::print(program));
+                     identity_of(options.directions, program), ir::print(program));
 }
 
 void run_as_directed(Passes& passes, const Machine& machine, const CpuOptions& options) {
@@ -90,13 +90,13 @@ ir::Program optimize_for_cpu(const ir::Program& program, const Machine& machine,
 
 runtime::Kernel compile_for_cpu(const ir::Program& program, const CpuOptions& options) {
   const Machine& machine = cpu::host_machine();
-  return runtime::Kernel(runtime::load_or_compile(identity_of(program, options), [&] {
+  return runtime::Kernel(runtime::load_or_compile(cpu_identity(program, options), [&] {
     return emit::emit_c(optimize_for_cpu(program, machine, options), machine.vector_bytes);
   }));
 }
 
 bool is_compiled_for_cpu(const ir::Program& program, const CpuOptions& options) {
-  return runtime::is_cached(identity_of(program, options));
+  return runtime::is_cached(cpu_identity(program, options));
 }
 
 }  // namespace outboard::compile

@@ -69,7 +69,7 @@ void require_no_float64(const ir::Program& program, const Gpu& gpu) {
   });
 }
 
-std::string identity_of(const ir::Program& program, const Gpu& gpu, const GpuOptions& options) {
+std::string gpu_identity(const ir::Program& program, const Gpu& gpu, const GpuOptions& options) {
   std::string identity = fmt::format(
       "{} {} units={} threads={} shared={} memory={} f64={} atomics={} paced={}", gpu.fingerprint,
       static_cast<int>(gpu.dialect), gpu.units, gpu.most_threads, gpu.shared_bytes,
@@ -77,7 +77,7 @@ std::string identity_of(const ir::Program& program, const Gpu& gpu, const GpuOpt
   for (const std::size_t position : options.streamed)
     identity += fmt::format(" streams={}", position);
   for (const std::size_t position : options.kept) identity += fmt::format(" keeps={}", position);
-  return identity + compile::identity_of(options.directions, program) + "\n" + ir::print(program);
+  return identity + identity_of(options.directions, program) + "\n" + ir::print(program);
 }
 
 }  // namespace
@@ -136,11 +136,11 @@ runtime::GpuKernel compile_for_gpu(const ir::Program& program, runtime::Accelera
     return emit::emit_gpu_host(optimize_for_gpu(program, gpu, runtime::device_routines(), options),
                                gpu);
   };
-  return {accelerator, runtime::load_or_compile(identity_of(program, gpu, options), generate)};
+  return {accelerator, runtime::load_or_compile(gpu_identity(program, gpu, options), generate)};
 }
 
 bool is_compiled_for_gpu(const ir::Program& program, const Gpu& gpu, const GpuOptions& options) {
-  return runtime::is_cached(identity_of(program, gpu, options));
+  return runtime::is_cached(gpu_identity(program, gpu, options));
 }
 
 }  // namespace outboard::compile

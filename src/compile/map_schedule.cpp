@@ -65,11 +65,11 @@ SymbolSet streams(const Stmt& stmt) {
   return buffers;
 }
 
-bool worth_fusing(const Stmt& first, const Stmt& second, std::size_t most_streams) {
+bool worth_fusing(const Stmt& first, const Stmt& second, std::size_t stream_limit) {
   SymbolSet both = streams(first);
   SymbolSet common = streams(second);
   both.merge(common);
-  return !common.empty() && both.size() <= most_streams;
+  return !common.empty() && both.size() <= stream_limit;
 }
 
 }  // namespace
@@ -99,7 +99,7 @@ Program fold_rings(Program program, const std::vector<Symbol>& time_loops) {
 }
 
 Program fuse_stencils(Program program, const std::vector<Symbol>& time_loops,
-                      std::size_t most_streams) {
+                      std::size_t stream_limit) {
   analysis::Scope scope(program);
   const auto fuse = [&](const Body& steps) {
     const auto rank_of = [](const Stmt& stmt) {
@@ -112,7 +112,7 @@ Program fuse_stencils(Program program, const std::vector<Symbol>& time_loops,
       Body joined{stmt};
       // Opposite edges must stay apart, to be tiled with the rows beside them.
       if (!result.empty() && rank_of(stmt) == rank &&
-          worth_fusing(result.back(), stmt, most_streams)) {
+          worth_fusing(result.back(), stmt, stream_limit)) {
         joined = scope.within({result.back(), stmt}, [&](Program pair) {
           attempt(pair, fuse_maps(pair, result.back()));
           return pair;

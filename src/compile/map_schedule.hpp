@@ -15,9 +15,9 @@ std::vector<ir::Symbol> find_time_loops(const ir::Program& program);
 /// the start of the step if they are in the way.
 ir::Program fold_rings(ir::Program program, const std::vector<ir::Symbol>& time_loops);
 
-/// Fuses neighbouring stencils of a step that have a buffer in common, and at most `most_streams`
+/// Fuses neighbouring stencils of a step that have a buffer in common, and at most `stream_limit`
 /// buffers between them.
 ir::Program fuse_stencils(ir::Program program, const std::vector<ir::Symbol>& time_loops,
-                          std::size_t most_streams);
+                          std::size_t stream_limit);
 
 }  // namespace outboard::compile

@@ -42,8 +42,8 @@ void ask_for_pace(Buffers buffers, Scalars scalars, const Host& host) {
   std::memcpy(buffers[0], &pace, sizeof pace);
 }
 
-constexpr RoutineParameter in{.written = false};
-constexpr RoutineParameter out{.written = true};
+constexpr RoutineParameter operand_in{.written = false};
+constexpr RoutineParameter operand_out{.written = true};
 
 RoutineInfo library_row(Routine routine, std::string_view name,
                         const std::vector<RoutineParameter>& buffers, int own_scalars = 0) {
@@ -68,14 +68,15 @@ std::span<const RoutineInfo> routine_table() {
        .scalars = members<TimeLoopState>,
        .uses_host = true,
        .run = ask_for_pace},
-      library_row(Routine::gemm, "gemm", {in, in, out}),
-      library_row(Routine::solve, "solve", {in, in, out, out}),
-      library_row(Routine::cholesky, "cholesky", {in, out, out}),
-      library_row(Routine::determinant, "determinant", {in, out}),
-      library_row(Routine::singular_values, "singular_values", {in, out, out}),
-      library_row(Routine::fft, "fft", {in, out}, 3),
-      library_row(Routine::sort, "sort", {in, out}),
-      library_row(Routine::argsort, "argsort", {in, out}),
+      library_row(Routine::gemm, "gemm", {operand_in, operand_in, operand_out}),
+      library_row(Routine::solve, "solve", {operand_in, operand_in, operand_out, operand_out}),
+      library_row(Routine::cholesky, "cholesky", {operand_in, operand_out, operand_out}),
+      library_row(Routine::determinant, "determinant", {operand_in, operand_out}),
+      library_row(Routine::singular_values, "singular_values",
+                  {operand_in, operand_out, operand_out}),
+      library_row(Routine::fft, "fft", {operand_in, operand_out}, 3),
+      library_row(Routine::sort, "sort", {operand_in, operand_out}),
+      library_row(Routine::argsort, "argsort", {operand_in, operand_out}),
   };
   return table;
 }

@@ -36,7 +36,7 @@ using enum OpCode;
 using S = Signature;
 
 // clang-format off
-const auto table = std::to_array<OpInfo>({
+const auto operator_rows = std::to_array<OpInfo>({
   {add, "add", 2, S::numeric, 1, on_numbers<std::plus{}>,
    [](Operands, const Expr& y) { return Partials{like(1, y), like(1, y)}; },
    {.infix = "+"}, "+", 4},
@@ -241,9 +241,9 @@ bool accepts(const OpInfo& row, Type type) {
 
 }  // namespace
 
-std::span<const OpInfo> op_table() { return table; }
+std::span<const OpInfo> op_table() { return operator_rows; }
 
-const OpInfo& info(OpCode code) { return table[static_cast<std::size_t>(code)]; }
+const OpInfo& info(OpCode code) { return operator_rows[static_cast<std::size_t>(code)]; }
 
 Type result_type(OpCode code, std::span<const Expr> operands) {
   const OpInfo& row = info(code);

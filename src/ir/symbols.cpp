@@ -1,4 +1,5 @@
 #include "ir/symbols.hpp"
+#include <algorithm>
 
 namespace outboard::ir {
 
@@ -31,6 +32,10 @@ SymbolSet buffers_written_in(const Body& body) {
     }
   });
   return written;
+}
+
+bool intersects(const SymbolSet& some, const SymbolSet& others) {
+  return std::ranges::any_of(some, [&](const Symbol& symbol) { return others.contains(symbol); });
 }
 
 Body redirect(const Body& body, const Symbol& buffer,

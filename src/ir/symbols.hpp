@@ -17,6 +17,8 @@ SymbolSet symbols_in(const Body& body);
 /// The buffers that the statements may write, their own allocations among them.
 SymbolSet buffers_written_in(const Body& body);
 
+bool intersects(const SymbolSet& some, const SymbolSet& others);
+
 /// Changes every load and store of a buffer.
 Body redirect(const Body& body, const Symbol& buffer,
               const std::function<Load(const std::vector<Expr>&)>& change);

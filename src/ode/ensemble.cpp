@@ -19,7 +19,7 @@ using namespace array;
 
 namespace {
 
-constexpr std::string_view caller = "solve_ensemble";
+constexpr std::string_view ensemble_caller = "solve_ensemble";
 
 /// The counts are returned in 32 bits, which must hold the evaluations too.
 constexpr std::int64_t most_steps = 1 << 26;
@@ -155,12 +155,13 @@ Members trace_ensemble(const Method& method, const Parameterized& f, const Array
   const Rows starts{y0s};
   const auto parameters = params ? std::optional(Rows{*params}) : std::nullopt;
   Expr count = 0;
-  perform(caller, [&] { count = count_members(starts, parameters); });
+  perform(ensemble_caller, [&] { count = count_members(starts, parameters); });
   const DType dtype = inexact_type(y0s.dtype());
-  const Problem posed = pose(caller, method, {}, allocate(starts.row_shape(), dtype), settings);
-  if (t_eval) check_times(caller, posed, *t_eval);
+  const Problem posed =
+      pose(ensemble_caller, method, {}, allocate(starts.row_shape(), dtype), settings);
+  if (t_eval) check_times(ensemble_caller, posed, *t_eval);
   std::optional<Problem> common;
-  perform(caller, [&] { common.emplace(for_members(posed)); });
+  perform(ensemble_caller, [&] { common.emplace(for_members(posed)); });
 
   const Shape& state = shape_of(posed.y0);
   const Shape kept = joined(joined({count}, state), {t_eval ? shape_of(*t_eval)[0] : 1});

@@ -13,7 +13,7 @@ using namespace array;
 
 namespace {
 
-constexpr std::string_view caller = "solve_ivp";
+constexpr std::string_view ivp_caller = "solve_ivp";
 
 /// What is kept of a solve's steps.
 class Recorder {
@@ -121,9 +121,9 @@ class Recorder {
 
 Solved trace_ivp(const Method& method, const Traceable& f, const Array& y0,
                  const Settings& settings, const Wanted& wanted) {
-  const Problem problem = pose(caller, method, f, y0, settings);
-  if (wanted.t_eval) check_times(caller, problem, *wanted.t_eval);
-  perform(caller, [&] {
+  const Problem problem = pose(ivp_caller, method, f, y0, settings);
+  if (wanted.t_eval) check_times(ivp_caller, problem, *wanted.t_eval);
+  perform(ivp_caller, [&] {
     for (const TracedEvent& event : wanted.events) {
       const Expr count = convert(number_of(event.terminal), DType::float64).real;
       check(at_most(like(count, 0), count) && equal(count, op(ir::OpCode::floor, {count})),

@@ -114,7 +114,7 @@ void Function::require_count(std::size_t taken, std::size_t given) {
 }
 
 Array DenseOutput::operator()(const Array& t) const {
-  static const array::Traced program({});
+  static const detail::Traced program({});
   Arrays arguments = pieces_;
   arguments.push_back(t);
   return program(arguments, [](const Arrays& given) {
@@ -125,13 +125,13 @@ Array DenseOutput::operator()(const Array& t) const {
 struct Solver::Data {
   Function f;
   /// The latest first. It is used under `lock_tables`.
-  std::list<std::pair<Form, array::Traced>> programs{};
+  std::list<std::pair<Form, detail::Traced>> programs{};
 
-  array::Traced program_for(const Form& form) {
+  detail::Traced program_for(const Form& form) {
     constexpr std::size_t most_programs = 32;
-    std::list<std::pair<Form, array::Traced>> dropped;
+    std::list<std::pair<Form, detail::Traced>> dropped;
     const auto lock = lock_tables();
-    const auto found = std::ranges::find(programs, form, &std::pair<Form, array::Traced>::first);
+    const auto found = std::ranges::find(programs, form, &std::pair<Form, detail::Traced>::first);
     if (found != programs.end()) return found->second;
     if (programs.size() == most_programs)
       dropped.splice({dropped.end()}, programs, --programs.end());

@@ -96,7 +96,7 @@ class Conversions {
   ir::Program program_;
 };
 
-const runtime::Kernel& kernel_for(const Field& field, bool encodes) {
+const runtime::Kernel& block_kernel(const Field& field, bool encodes) {
   // Never destroyed, as fields may outlive static destructors.
   static const auto* const kernels =
       new Memo<std::tuple<BlockFormat, DType, std::size_t, bool>, runtime::Kernel>;
@@ -151,7 +151,7 @@ void BlockStore::end_run(const Location& where) {
 }
 
 void BlockStore::convert(Way way, std::byte* origin, const Location& where) const {
-  const runtime::Kernel& kernel = kernel_for(field_, way == Way::encode);
+  const runtime::Kernel& kernel = block_kernel(field_, way == Way::encode);
   ir::Arguments arguments;
   const auto add = [&](const Field& field, std::byte* first) {
     for (std::size_t axis = 0; axis + 1 < field.shape.size(); ++axis)

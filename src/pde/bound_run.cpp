@@ -29,7 +29,7 @@ BoundRun bind_run(const Operator& op, const ApplyOptions& options) {
          "Make an operator for that field.");
   }
 
-  program::Origin origin = *op.program().state()->origin;
+  program::Origin origin = *state_of(op.program())->origin;
   const std::vector<ir::Value> values = parameters.scalar_values(prepared.run);
   origin.example.scalars = values;
   BoundRun bound{program::first_state(std::move(origin))};

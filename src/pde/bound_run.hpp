@@ -17,7 +17,7 @@ struct BoundRun {
     double value;
   };
 
-  program::StatePointer state;  ///< Its example is this call.
+  outboard::detail::StatePointer state;  ///< Its example is this call.
   /// What the parameters of its signature stand for, in their order. No field is replaced yet.
   std::vector<Function> fields{};
   std::vector<Number> numbers{};

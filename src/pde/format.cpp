@@ -14,9 +14,9 @@ using namespace detail;
 using ir::OpCode;
 
 /// How tightly each form binds. The rest are as in the operator table.
-constexpr int sum = 4;
-constexpr int product = 5;
-constexpr int power = 6;
+constexpr int sum_precedence = 4;
+constexpr int product_precedence = 5;
+constexpr int power_precedence = 6;
 
 std::string function_name(OpCode code) {
   switch (code) {
@@ -83,7 +83,7 @@ class Formatter {
   void number(const Number& number, int context) {
     const std::string text = number.exact ? number.exact->str() : fmt::format("{}", number.value);
     const bool is_compound = number.value < 0 || number.exact;
-    text_ += is_compound && context > product ? fmt::format("({})", text) : text;
+    text_ += is_compound && context > product_precedence ? fmt::format("({})", text) : text;
   }
 
   void element(const detail::Element& read, const std::vector<Expr>& indices) {
@@ -128,8 +128,8 @@ class Formatter {
   void operation(OpCode code, const std::vector<Expr>& in, int context) {
     const ir::OpInfo& row = info(code);
     if (code == OpCode::select) return piecewise(in);
-    const int binding = code == OpCode::pow   ? power
-                        : code == OpCode::neg ? product
+    const int binding = code == OpCode::pow   ? power_precedence
+                        : code == OpCode::neg ? product_precedence
                                               : row.precedence;
     if (binding == 0 || row.signature == ir::Signature::logical) {
       return list(function_name(code) + "(", in, ")");
@@ -137,11 +137,12 @@ class Formatter {
     if (binding < context) text_ += '(';
     if (code == OpCode::neg) {
       text_ += '-';
-      write(in[0], product);
+      write(in[0], product_precedence);
     } else {
       const std::string symbol(code == OpCode::pow ? "**" : row.symbol);
-      write(in[0], binding == sum || binding == product ? binding : binding + 1);
-      text_ += binding > sum ? symbol : fmt::format(" {} ", symbol);
+      write(in[0],
+            binding == sum_precedence || binding == product_precedence ? binding : binding + 1);
+      text_ += binding > sum_precedence ? symbol : fmt::format(" {} ", symbol);
       write(in[1], binding + 1);
     }
     if (binding < context) text_ += ')';

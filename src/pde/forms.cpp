@@ -15,7 +15,6 @@
 namespace outboard::pde::detail {
 namespace {
 
-using ir::Expr;
 using ir::Symbol;
 using outboard::program::Form;
 using outboard::program::Parameter;
@@ -50,11 +49,11 @@ class Dimensions {
     const std::string text = ir::print(op.program);
     auto least = least_sizes(text, false);
     if (!least) least = least_sizes(text, true);
-    std::map<std::size_t, Expr> seen;
+    std::map<std::size_t, ir::Expr> seen;
     for (std::size_t i = 0; i < op.parameters.fields().size(); ++i) {
       const Field& field = *op.parameters.fields()[i];
       for (std::size_t axis = 0; axis < field.axes.size(); ++axis) {
-        const Expr& size = op.parameters.buffers()[i].shape[axis];
+        const ir::Expr& size = op.parameters.buffers()[i].shape[axis];
         const auto place = position(named(field), axis);
         if (!place) continue;
         const auto [first, is_new] = seen.emplace(*place, size);
@@ -166,7 +165,7 @@ std::vector<std::pair<Symbol, double>> geometry(const LoweredOperator& op, bool 
   const GridData& grid = *parameters.grid();
   std::vector<std::pair<Symbol, double>> found;
   for (std::size_t i = 0; i < grid.shape.size(); ++i) {
-    const Expr scalar =
+    const ir::Expr scalar =
         of_origin ? parameters.origin(spatial_axis(i)) : parameters.spacing(spatial_axis(i));
     const Symbol& symbol = scalar.as<ir::Var>()->symbol;
     if (std::ranges::count(op.program.scalars, symbol) > 0)
@@ -190,11 +189,11 @@ void derive_strides(const LoweredOperator& op, outboard::program::Signature& sig
   for (std::size_t i = 0; i < op.parameters.fields().size(); ++i) {
     const Field& field = *op.parameters.fields()[i];
     const ir::Buffer& buffer = op.parameters.buffers()[i];
-    const std::vector<Expr>& strides = buffer.layout.strides;
+    const std::vector<ir::Expr>& strides = buffer.layout.strides;
     for (std::size_t axis = strides.size(); axis-- > 1;) {
-      Expr length = buffer.shape[axis] + field.halo()[axis];
+      ir::Expr length = buffer.shape[axis] + field.halo()[axis];
       if (is_spatial(field.axes[axis]) && axis + 1 == strides.size()) {
-        const Expr lines = ir::ceil_div(length, field.alignment());
+        const ir::Expr lines = ir::ceil_div(length, field.alignment());
         length =
             ir::select(ir::equal(ir::floor_mod(lines, 4), 0), lines + 1, lines) * field.alignment();
       } else if (is_spatial(field.axes[axis])) {
@@ -211,9 +210,9 @@ void derive_strides(const LoweredOperator& op, outboard::program::Signature& sig
 void put_in_order(const LoweredOperator& op, std::vector<Parameter>& parameters,
                   std::size_t geometry_from) {
   Parameters own = op.parameters;
-  const std::array<Expr, 3> run{own.time_m(), own.time_M(), own.spacing(Axis::time)};
+  const std::array<ir::Expr, 3> run{own.time_m(), own.time_M(), own.spacing(Axis::time)};
   const auto is_of_run = [&](const Parameter& each) {
-    return !each.is_array && std::ranges::count(run, Expr(each.parts[0])) > 0;
+    return !each.is_array && std::ranges::count(run, ir::Expr(each.parts[0])) > 0;
   };
   const auto geometry = parameters.begin() + static_cast<std::ptrdiff_t>(geometry_from);
   const auto steps = std::find_if(parameters.begin(), geometry, is_of_run);
@@ -222,8 +221,8 @@ void put_in_order(const LoweredOperator& op, std::vector<Parameter>& parameters,
   });
   // Fortran cannot tell `time_m` from `time_M`.
   for (Parameter& each : std::span(steps, geometry)) {
-    if (Expr(each.parts[0]) != run[2])
-      each.path = Expr(each.parts[0]) == run[0] ? "first_step" : "last_step";
+    if (ir::Expr(each.parts[0]) != run[2])
+      each.path = ir::Expr(each.parts[0]) == run[0] ? "first_step" : "last_step";
   }
   std::rotate(steps, geometry, parameters.end());
 }
@@ -251,7 +250,7 @@ Form form_of(const LoweredOperator& op, const Dimensions& dimensions) {
 Form specialised(Form form, const LoweredOperator& op) {
   ir::Program& program = form.subject.program;
   ir::Substitution known;
-  const auto assume = [&](const Symbol& scalar, const Expr& value) {
+  const auto assume = [&](const Symbol& scalar, const ir::Expr& value) {
     known.emplace(scalar, value);
     form.signature.guards.push_back({ir::equal(scalar, value)});
   };
@@ -266,7 +265,7 @@ Form specialised(Form form, const LoweredOperator& op) {
   }
   program.body = ir::substitute(program.body, known);
   for (ir::Buffer& buffer : program.buffers)
-    buffer = map_expressions(buffer, [&](const Expr& e) { return ir::substitute(e, known); });
+    buffer = map_expressions(buffer, [&](const ir::Expr& e) { return ir::substitute(e, known); });
   return form;
 }
 

@@ -39,8 +39,8 @@ ir::Program program_for(Reduction reduction, Type type) {
   return program;
 }
 
-const runtime::GpuKernel& kernel_for(Reduction reduction, DType dtype,
-                                     runtime::Accelerator& accelerator) {
+const runtime::GpuKernel& reducing_kernel(Reduction reduction, DType dtype,
+                                          runtime::Accelerator& accelerator) {
   // Never destroyed, as the drivers may be gone by then.
   static const auto* const kernels =
       new Memo<std::tuple<Reduction, DType, runtime::Accelerator*>, runtime::GpuKernel>;
@@ -73,18 +73,18 @@ double largest_around(const Field& field, const std::vector<analysis::Interval>&
                       runtime::Accelerator& accelerator) {
   // The largest of nothing is minus infinity.
   const double largest =
-      reduce_around(kernel_for(Reduction::largest, field.dtype, accelerator), field, box, {});
+      reduce_around(reducing_kernel(Reduction::largest, field.dtype, accelerator), field, box, {});
   return largest < 0 ? 0 : largest;
 }
 
 void prepare_largest(DType dtype, runtime::Accelerator& accelerator) {
-  kernel_for(Reduction::largest, dtype, accelerator);
+  reducing_kernel(Reduction::largest, dtype, accelerator);
 }
 
 double sum_of_powers_around(const Field& field, const std::vector<analysis::Interval>& box,
                             double unit, double order, runtime::Accelerator& accelerator) {
-  return reduce_around(kernel_for(Reduction::sum_of_powers, field.dtype, accelerator), field, box,
-                       {unit, order});
+  return reduce_around(reducing_kernel(Reduction::sum_of_powers, field.dtype, accelerator), field,
+                       box, {unit, order});
 }
 
 }  // namespace outboard::pde::detail

@@ -1,28 +1,26 @@
 #include "pde/point_checks.hpp"
 
 #include "ir/build.hpp"
+#include "pde/points.hpp"
 
 namespace outboard::pde::detail {
 namespace {
 
-using ir::Expr;
 using ir::Symbol;
-
-Expr literal(double value) { return ir::constant(ir::Value::of_real(value, ir::Type::f64)); }
 
 ir::Stmt points_check(const PointSet& set, Parameters parameters) {
   const ir::Buffer coordinates = parameters.buffer(set.coordinates);
   const double epsilon = coordinates.symbol.type() == ir::Type::f32 ? 0x1p-23 : 0x1p-52;
   const Symbol point("point", ir::Type::i64);
-  Expr is_inside = ir::boolean(true);
+  ir::Expr is_inside = ir::boolean(true);
   for (int i = 0; i < std::ssize(parameters.grid()->shape); ++i) {
     const Axis axis = spatial_axis(i);
-    const Expr cells = parameters.size(axis) - (parameters.grid()->wraps(axis) ? 0 : 1);
-    const Expr begin = parameters.origin(axis);
-    const Expr end = begin + parameters.spacing(axis) * ir::convert(cells, ir::Type::f64);
-    const Expr slack = literal(8 * epsilon) *
-                       ir::max(ir::op(ir::OpCode::abs, {begin}), ir::op(ir::OpCode::abs, {end}));
-    const Expr at = ir::convert(ir::load(coordinates.symbol, {point, i}), ir::Type::f64);
+    const ir::Expr cells = parameters.size(axis) - (parameters.grid()->wraps(axis) ? 0 : 1);
+    const ir::Expr begin = parameters.origin(axis);
+    const ir::Expr end = begin + parameters.spacing(axis) * ir::convert(cells, ir::Type::f64);
+    const ir::Expr slack = literal(8 * epsilon) * ir::max(ir::op(ir::OpCode::abs, {begin}),
+                                                          ir::op(ir::OpCode::abs, {end}));
+    const ir::Expr at = ir::convert(ir::load(coordinates.symbol, {point, i}), ir::Type::f64);
     is_inside = is_inside && ir::at_most(begin - slack, at) && ir::at_most(at, end + slack);
   }
   const std::string message = "point {} of " + set.points->title() + " lies outside the grid.";

@@ -43,7 +43,6 @@ void check_inside_as(const Field& points, const Field& coordinates, const Locati
 }
 
 ir::Expr real(const ir::Expr& value) { return ir::convert(value, Type::f64); }
-ir::Expr literal(double value) { return ir::constant(ir::Value::of_real(value, Type::f64)); }
 
 /// A sinc in a Kaiser window, with the window's parameter for each radius from Hicks (2002).
 /// Adds to `before` what computes the window.

@@ -4,9 +4,14 @@
 #include <vector>
 
 #include "analysis/ranges.hpp"
+#include "ir/build.hpp"
 #include "pde/parameters.hpp"
 
 namespace outboard::pde::detail {
+
+inline ir::Expr literal(double value) {
+  return ir::constant(ir::Value::of_real(value, ir::Type::f64));
+}
 
 /// A sparse function that is injected or interpolated, and the positions of its points.
 struct PointSet {

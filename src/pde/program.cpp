@@ -26,7 +26,7 @@ Program<Operator> Operator::program() const {
                       point_checks(op)})};
 }
 
-Operator::Operator(const Operator& original, const outboard::program::StatePointer& state) {
+Operator::Operator(const Operator& original, const outboard::detail::StatePointer& state) {
   const OperatorData& data = *original.data_;
   data_ = std::make_shared<OperatorData>(
       OperatorData{data.equations, data.named, data.device,

@@ -10,9 +10,9 @@
 namespace outboard::pde::detail {
 namespace {
 
-bool alike(const Axis& a, const Axis& b) {
+bool step_alike(const Axis& a, const Axis& b) {
   if (a.kind != Axis::conditional || b.kind != Axis::conditional) return a.kind == b.kind;
-  return a.data->factor == b.data->factor && alike(*a.data->parent, *b.data->parent);
+  return a.data->factor == b.data->factor && step_alike(*a.data->parent, *b.data->parent);
 }
 
 /// What keeps one field from standing in for another, if anything.
@@ -20,7 +20,7 @@ const char* mismatch(const Field& old, const Field& replacement) {
   if (old.grid && (!replacement.grid || *old.grid != *replacement.grid)) {
     return "a grid of the same shape, extent, origin and dtype, on the same ranks";
   }
-  if (!std::ranges::equal(old.axes, replacement.axes, alike)) return "the same dimensions";
+  if (!std::ranges::equal(old.axes, replacement.axes, step_alike)) return "the same dimensions";
   if (old.site != replacement.site) return "the same staggering";
   if ((old.dtype == DType::int32) != (replacement.dtype == DType::int32)) {
     return "integer values just if the other has";

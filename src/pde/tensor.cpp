@@ -28,7 +28,7 @@ Expr add_product(const Expr& sum, const Expr& a, const Expr& b) {
 }
 
 template <class A, class B>
-std::vector<Expr> product(const Components<A>& a, const Components<B>& b) {
+std::vector<Expr> matrix_product(const Components<A>& a, const Components<B>& b) {
   if (a.columns() != b.rows()) {
     fail(Error::Kind::value, {}, "a {} by {} matrix cannot multiply a {} by {} one.", a.rows(),
          a.columns(), b.rows(), b.columns());
@@ -157,7 +157,7 @@ Expr Vector::dot(const Vector& other, const Location& where) const {
     fail(Error::Kind::value, where, "dot: one vector has {} components, and the other {}.", rows(),
          other.rows());
   }
-  return product(transpose(false), other)[0];
+  return matrix_product(transpose(false), other)[0];
 }
 
 Tensor Vector::transpose(bool inner) const {
@@ -198,11 +198,11 @@ Expr Tensor::trace() const {
 }
 
 Tensor operator*(const Tensor& a, const Tensor& b) {
-  return {a.rows(), b.columns(), product(a, b)};
+  return {a.rows(), b.columns(), matrix_product(a, b)};
 }
-Vector operator*(const Tensor& a, const Vector& b) { return Vector(product(a, b)); }
+Vector operator*(const Tensor& a, const Vector& b) { return Vector(matrix_product(a, b)); }
 Tensor operator*(const Vector& a, const Tensor& b) {
-  return {a.rows(), b.columns(), product(a, b)};
+  return {a.rows(), b.columns(), matrix_product(a, b)};
 }
 
 Vector solve(const Vector& expression, const Vector& target, const Location& where) {

@@ -19,7 +19,7 @@ struct Range {
 };
 constexpr Range positive{1e-15, 1e20};
 constexpr Range any_time{0, 1e6};
-constexpr Range count{1, 1e6};
+constexpr Range any_count{1, 1e6};
 constexpr Range byte_count{1, 1e15};
 
 // One description of the format serves for reading and for writing.
@@ -44,7 +44,7 @@ template <class Archive, class Self>
 void device_fields(Archive& at, Self& device) {
   at.text("name", device.name);
   at.text("model", device.model);
-  at.number("units", device.units, count);
+  at.number("units", device.units, any_count);
   at.number("memory_bytes", device.memory_bytes, byte_count);
   at.number("largest_allocation", device.largest_allocation, byte_count);
   at.flag("has_float64", device.has_float64);
@@ -65,7 +65,7 @@ template <class Archive, class Self>
 void profile_fields(Archive& at, Self& profile) {
   at.text("hardware", profile.hardware);
   at.object("cpu", [&](Archive& cpu) {
-    cpu.number("threads", profile.cpu.threads, count);
+    cpu.number("threads", profile.cpu.threads, any_count);
     cpu.number("compile_seconds", profile.cpu.compile_seconds, any_time);
     cpu.object("one_thread", [&](Archive& one) { rates_fields(one, profile.cpu.one_thread); });
     cpu.object("all_threads", [&](Archive& all) { rates_fields(all, profile.cpu.all_threads); });

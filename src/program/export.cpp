@@ -46,10 +46,10 @@ Files files_for(const State& state, const ExportOptions& options) {
 
 }  // namespace
 
-void Workbench::export_to(const std::string& folder, const ExportOptions& options) const {
+void export_to(const State& state, const std::string& folder, const ExportOptions& options) {
   check_library_name(options.name);
   check_folder(folder);
-  write_folder(folder, files_for(*state_, options));
+  write_folder(folder, files_for(state, options));
 }
 
 }  // namespace outboard::program

@@ -21,6 +21,8 @@ using transform::refuse;
 
 namespace {
 
+using Kind = compile::Hypothesis::Kind;
+
 Outcome<Draft> permute(Draft draft, const Symbol& array, const RewriteOptions& options) {
   const Buffer buffer = all_buffers(draft.program).at(array);
   std::vector<std::size_t> order(options.order.begin(), options.order.end());
@@ -58,7 +60,6 @@ Outcome<Symbol> symbol_at(const ir::Program& program, const Rewrite& row, const 
 
 std::span<const Rewrite> rewrite_table() {
   using enum Rewrite::Takes;
-  using Kind = compile::Hypothesis::Kind;
   static const std::vector<Rewrite> table{
       {"parallelize", loop, "", loops::parallelize},
       {"fuse", loop, "", loops::fuse},

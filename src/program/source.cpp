@@ -24,9 +24,9 @@ std::string library_source(const State& state, Target target) {
 }  // namespace
 
 /// One line for each family of targets.
-std::string Workbench::source(std::string_view target) const {
-  if (target == "stablehlo") return stablehlo_source(*state_);
-  return library_source(*state_, target_named(target == "cpu" ? "c" : target));
+std::string source(const State& state, std::string_view target) {
+  if (target == "stablehlo") return stablehlo_source(state);
+  return library_source(state, target_named(target == "cpu" ? "c" : target));
 }
 
 }  // namespace outboard::program

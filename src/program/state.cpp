@@ -5,7 +5,6 @@
 #include "compile/cpu_pipeline.hpp"
 #include "compile/gpu_pipeline.hpp"
 #include "device/cpu/host.hpp"
-#include "ir/printer.hpp"
 #include "ir/symbols.hpp"
 #include "outboard/runtime.hpp"
 #include "program/stopwatch.hpp"
@@ -160,33 +159,29 @@ ir::Program placed(const State& state, const Gpu* gpu, std::vector<compile::Snap
                                    {.paces_time_loops = is_paced, .directions = plan.directions});
 }
 
-std::vector<Site> Workbench::sites() const {
+std::vector<Site> sites(const State& state) {
   std::vector<Site> all;
   for (const Rewrite::Takes takes : {Rewrite::Takes::loop, Rewrite::Takes::array}) {
-    for (const Place& place : candidates(*state_, takes)) all.push_back(place.site);
+    for (const Place& place : candidates(state, takes)) all.push_back(place.site);
   }
   return all;
 }
 
-std::vector<Site> Workbench::matches(std::string_view name) const {
+std::vector<Site> matches(const State& state, std::string_view name) {
   const Rewrite& row = find_rewrite(name);
-  std::vector<Place> places = candidates(*state_, row.takes);
+  std::vector<Place> places = candidates(state, row.takes);
   const RewriteOptions options =
-      name == "offload" ? completed(*state_, {"offload", {}, {}}).options : RewriteOptions();
+      name == "offload" ? completed(state, {"offload", {}, {}}).options : RewriteOptions();
   std::erase_if(places, [&](const Place& place) {
-    return !is_legal(*state_, {std::string(name), place.site, options});
+    return !is_legal(state, {std::string(name), place.site, options});
   });
   std::vector<std::pair<int, Site>> ranked;
   for (const Place& place : places)
-    ranked.emplace_back(-depth_of_work(state_->draft.program, place), place.site);
+    ranked.emplace_back(-depth_of_work(state.draft.program, place), place.site);
   std::ranges::stable_sort(ranked, {}, &std::pair<int, Site>::first);
   std::vector<Site> found;
   for (const auto& [rank, site] : ranked) found.push_back(site);
   return found;
 }
-
-std::string Workbench::str() const { return ir::print(state_->draft.program); }
-
-void Workbench::save_schedule(const std::string& path) const { save(state_->schedule(), path); }
 
 }  // namespace outboard::program

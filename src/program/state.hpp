@@ -11,6 +11,8 @@
 
 namespace outboard::program {
 
+using detail::StatePointer;
+
 /// A program for callers outside Outboard.
 struct Form {
   Subject subject;
@@ -48,8 +50,18 @@ struct State {
 
 /// Not yet optimised.
 StatePointer first_state(Origin origin);
+StatePointer rewritten(const State& state, std::string_view name, const Site& site,
+                       const RewriteOptions& options);
+StatePointer optimized(const State& state, const std::string& device);
+StatePointer replayed(const State& state, const std::string& path);
+StatePointer with_stopwatch(const State& state);
 /// Leaves out those passes of `optimize`, so that their share can be measured.
 StatePointer without_passes(const State& state, const std::vector<std::string>& passes);
+
+std::vector<Site> sites(const State& state);
+std::vector<Site> matches(const State& state, std::string_view name);
+std::string source(const State& state, std::string_view target);
+void export_to(const State& state, const std::string& folder, const ExportOptions& options);
 
 /// The placed stage for the example, on the CPU or else on that accelerator.
 ir::Program placed(const State& state, const Gpu* gpu,

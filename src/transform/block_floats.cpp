@@ -6,6 +6,7 @@
 
 #include "ir/build.hpp"
 #include "support/error.hpp"
+#include "support/infinity.hpp"
 #include "support/text.hpp"
 
 // Algebra stops at anything but the four operations. So where a sum or a product below is wrapped
@@ -16,7 +17,6 @@ namespace {
 
 using namespace ir;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 // A half float's fields.

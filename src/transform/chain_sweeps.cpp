@@ -21,10 +21,6 @@ using Offsets = std::vector<std::int64_t>;
 
 constexpr std::int64_t most_components = 4;
 
-analysis::Sum difference(const Expr& a, const Expr& b) {
-  return plus(analysis::to_sum(a), -1, analysis::to_sum(b));
-}
-
 /// How far the index may be from the row, but for a turn of the ring. None if that is not known.
 Offsets offsets_of(const Expr& index, const Symbol& row, const Expr& ring) {
   if (const auto* parts = index.operands_of(OpCode::select)) {
@@ -36,7 +32,8 @@ Offsets offsets_of(const Expr& index, const Symbol& row, const Expr& ring) {
   }
   Offsets nearest;
   for (const std::int64_t turns : {0, 1, -1}) {
-    const analysis::Sum rest = plus(difference(index, row), turns, analysis::to_sum(ring));
+    const analysis::Sum rest =
+        plus(analysis::difference(index, row), turns, analysis::to_sum(ring));
     if (rest.terms.empty() && (nearest.empty() || std::abs(rest.constant) < std::abs(nearest[0])))
       nearest = {rest.constant};
   }
@@ -108,7 +105,7 @@ Outcome<Chain> extend_chain(const Program& program, Chain chain, const For& nest
     return refuse("loop {} holds statements that must stay in order", name);
 
   if (chain.sweeps.empty()) chain.rows = rows->range.end;
-  const analysis::Sum spare = difference(chain.rows, rows->range.end);
+  const analysis::Sum spare = analysis::difference(chain.rows, rows->range.end);
   if (rows->range.begin.as_integer().value_or(-1) < 0 || !spare.terms.empty() || spare.constant < 0)
     return refuse("the rows of loop {} may not be among the first loop's", name);
 

@@ -5,6 +5,7 @@
 
 #include "ir/build.hpp"
 #include "ir/traverse.hpp"
+#include "support/infinity.hpp"
 
 namespace outboard::transform {
 
@@ -13,8 +14,6 @@ using namespace ir;
 namespace {
 
 using Sides = std::vector<Expr>;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 Expr real_like(const Expr& other, double value) {
   return constant(Value::of_real(value, other.type()));

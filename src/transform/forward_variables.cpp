@@ -14,7 +14,7 @@ namespace {
 using Counts = std::unordered_map<Symbol, int>;
 
 /// How many statements use each symbol, and how many write each buffer.
-std::pair<Counts, Counts> count_statements(const Body& body) {
+std::pair<Counts, Counts> count_uses_and_writes(const Body& body) {
   Counts uses;
   Counts writes;
   for_each_stmt(body, [&](const Stmt& stmt) {
@@ -33,7 +33,7 @@ const Symbol* cell_in(const Expr& value) {
 /// `alloc inner ... let last = inner[] ... outer[] = last`, with no use of `outer` on the way.
 class Coalescer {
  public:
-  explicit Coalescer(const Program& program) : uses_(count_statements(program.body).first) {
+  explicit Coalescer(const Program& program) : uses_(count_uses_and_writes(program.body).first) {
     for (const Buffer& buffer : program.buffers) parameters_.insert(buffer.symbol);
   }
 
@@ -111,7 +111,7 @@ Body with_lets_for_cells(const Body& body, const Counts& writes, Substitution& v
 
 class LoadForwarder {
  public:
-  explicit LoadForwarder(const Body& body) : uses_(count_statements(body).first) {
+  explicit LoadForwarder(const Body& body) : uses_(count_uses_and_writes(body).first) {
     Fresh fresh;
     walk(body, fresh);
   }
@@ -207,7 +207,7 @@ class LoadForwarder {
 Program forward_variables(Program program) {
   Body body = Coalescer(program).coalesce(program.body);
   Substitution values;
-  body = with_lets_for_cells(body, count_statements(body).second, values);
+  body = with_lets_for_cells(body, count_uses_and_writes(body).second, values);
   body = substitute(body, values);
   program.body = LoadForwarder(body).forwarded(body);
   return program;

@@ -10,7 +10,7 @@ using namespace ir;
 
 namespace {
 
-Body hoist(For loop) {
+Body with_loads_before(For loop) {
   const SymbolSet locals = declared_in({loop});
   // What one iteration of a parallel loop reads, no other writes.
   SymbolSet changing = is_independent(loop.kind) ? SymbolSet() : buffers_written_in(loop.body);
@@ -51,7 +51,7 @@ Program hoist_loads(Program program) {
     const bool fits = loop != nullptr && !holds_any<For>(loop->body) &&
                       loop->kind != LoopKind::threaded && loop->kind != LoopKind::pipelined &&
                       loop->kind != LoopKind::gpu_thread;
-    return fits ? hoist(*loop) : Body{stmt};
+    return fits ? with_loads_before(*loop) : Body{stmt};
   });
   return program;
 }

@@ -117,7 +117,7 @@ class Invariants {
   std::unordered_map<Expr, Varies> varies_;
 };
 
-Body hoist(For loop, Arithmetic arithmetic, std::int64_t least_cost) {
+Body with_invariants_before(For loop, Arithmetic arithmetic, std::int64_t least_cost) {
   // A check that passes or fails in every step alike may be all that keeps a load in bounds.
   const auto may_guard_loads = [&](const Stmt& stmt) {
     const auto* check = stmt.as<Check>();
@@ -164,7 +164,8 @@ Program hoist_time_invariants(Program program, std::int64_t least_cost) {
   Body body;
   for (const Stmt& stmt : program.body) {
     const auto* loop = stmt.as<For>();
-    append(body, loop != nullptr ? hoist(*loop, program.arithmetic, least_cost) : Body{stmt});
+    append(body, loop != nullptr ? with_invariants_before(*loop, program.arithmetic, least_cost)
+                                 : Body{stmt});
   }
   program.body = std::move(body);
   return program;

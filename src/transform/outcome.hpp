@@ -33,7 +33,6 @@ class [[nodiscard]] Outcome {
   }
   const T* operator->() const { return &**this; }
   [[nodiscard]] const Refusal& refusal() const { return std::get<Refusal>(outcome_); }
-  [[nodiscard]] T value_or(T other) const { return *this ? **this : std::move(other); }
 
  private:
   std::variant<T, Refusal> outcome_;

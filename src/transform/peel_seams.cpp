@@ -12,10 +12,6 @@ using namespace ir;
 
 namespace {
 
-analysis::Sum difference(const Expr& a, const Expr& b) {
-  return plus(analysis::to_sum(a), -1, analysis::to_sum(b));
-}
-
 Body peeled(const For& loop) {
   const auto& [var, begin, end] = loop.range;
   SymbolSet inside = declared_in(loop.body);
@@ -31,11 +27,11 @@ Body peeled(const For& loop) {
     const std::vector<Expr> parts = children(node);
     const std::vector<Expr> sides = children(parts[0]);
     // The index wraps around where this is positive.
-    const analysis::Sum excess = difference(sides[1], sides[0]);
+    const analysis::Sum excess = analysis::difference(sides[1], sides[0]);
     const std::int64_t slope = excess.coefficient(var);
     const Expr rest = to_index(plus(excess, -slope, analysis::to_sum(var)));
     if (std::abs(slope) != 1 || !is_fixed(rest) ||
-        !is_fixed(to_index(difference(parts[1], parts[2])))) {
+        !is_fixed(to_index(analysis::difference(parts[1], parts[2])))) {
       return;
     }
     if (slope < 0) first = max(first, rest);

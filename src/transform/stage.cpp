@@ -16,7 +16,7 @@ namespace {
 
 using analysis::Access;
 
-struct Span {
+struct StagedSpan {
   Expr begin;
   Expr end;
 };
@@ -51,14 +51,15 @@ class Footprint {
     return total;
   }
 
-  [[nodiscard]] std::optional<Span> span(const std::vector<Access>& reads, std::size_t axis) const {
-    std::optional<Span> hull;
+  [[nodiscard]] std::optional<StagedSpan> span(const std::vector<Access>& reads,
+                                               std::size_t axis) const {
+    std::optional<StagedSpan> hull;
     for (const Access& read : reads) {
       const auto low = extreme(read.indices[axis], false);
       const auto high = extreme(read.indices[axis], true);
       if (!low || !high) return std::nullopt;
-      hull = hull ? Span{lesser(hull->begin, *low), -lesser(-hull->end, -*high - 1)}
-                  : Span{*low, *high + 1};
+      hull = hull ? StagedSpan{lesser(hull->begin, *low), -lesser(-hull->end, -*high - 1)}
+                  : StagedSpan{*low, *high + 1};
     }
     return hull;
   }
@@ -93,7 +94,7 @@ Outcome<Body> staged(const Body& body, const Buffer& buffer, const std::vector<E
   Expr is_inside = boolean(true);
   for (std::size_t axis = 0; axis < buffer.shape.size(); ++axis) {
     const bool is_level = buffer.layout.ring && axis == 0;
-    const Span whole{-halo(buffer, axis), buffer.shape[axis] + halo(buffer, axis)};
+    const StagedSpan whole{-halo(buffer, axis), buffer.shape[axis] + halo(buffer, axis)};
     const Expr& first = reads[0].indices[axis];
     const auto agrees = [&](const Access& read) { return read.indices[axis] == first; };
     if (footprint.is_fixed(first) && std::ranges::all_of(reads, agrees)) {
@@ -102,9 +103,10 @@ Outcome<Body> staged(const Body& body, const Buffer& buffer, const std::vector<E
       origins.emplace_back();
       continue;
     }
-    std::optional<Span> span = footprint.span(reads, axis);
+    std::optional<StagedSpan> span = footprint.span(reads, axis);
     if (!span && is_level) return refuse("the time levels of {} that are read are not known", name);
-    if (span && !is_level) span = Span{max(span->begin, whole.begin), min(span->end, whole.end)};
+    if (span && !is_level)
+      span = StagedSpan{max(span->begin, whole.begin), min(span->end, whole.end)};
     const auto [begin, end] = span.value_or(whole);
     copy.shape.push_back(span ? max(end - begin, 0) : end - begin);
     loops.push_back({{Symbol("i", Type::i64), begin, end}, {}, LoopKind::parallel});

@@ -55,7 +55,7 @@ struct Span {
 using Box = std::vector<Span>;
 
 /// A map, or loops around one store, as far as it stores in one level of the buffer.
-struct Sweep {
+struct StoringSweep {
   std::vector<Range> ranges;
   std::vector<Store> stores;
 
@@ -91,8 +91,8 @@ class Encoder {
   }
 
  private:
-  [[nodiscard]] std::optional<Sweep> sweep_of(const Stmt& stmt) const {
-    Sweep sweep;
+  [[nodiscard]] std::optional<StoringSweep> sweep_of(const Stmt& stmt) const {
+    StoringSweep sweep;
     Body inner{stmt};
     if (const auto* loop = stmt.as<For>()) {
       for (const For& each : perfect_nest(*loop)) {
@@ -151,7 +151,7 @@ class Encoder {
   }
 
   /// The elements that a sweep stores in, if they are just those of a box.
-  [[nodiscard]] std::optional<Box> box_of(const Sweep& sweep) const {
+  [[nodiscard]] std::optional<Box> box_of(const StoringSweep& sweep) const {
     if (sweep.stores.size() > 1) return std::nullopt;
     SymbolSet variables;
     for (const Range& range : sweep.ranges) variables.insert(range.var);
@@ -176,7 +176,7 @@ class Encoder {
   }
 
   /// Whole rows that hold all that a statement stores and reads in its level.
-  [[nodiscard]] Box rows_of(const Stmt& stmt, const Sweep& sweep) const {
+  [[nodiscard]] Box rows_of(const Stmt& stmt, const StoringSweep& sweep) const {
     const auto is_elsewhere = [&](const Place& read) {
       return read[0] == sweep.level() && read != sweep.stores[0].indices;
     };
@@ -186,7 +186,7 @@ class Encoder {
   }
 
   /// `sweep` is that of the first statement.
-  [[nodiscard]] Body encoded_once(const Body& stretch, const Sweep& sweep) const {
+  [[nodiscard]] Body encoded_once(const Body& stretch, const StoringSweep& sweep) const {
     const Expr& level = sweep.level();
     Box rows = rows_of(stretch[0], sweep);
     for (const Stmt& stmt : stretch) {

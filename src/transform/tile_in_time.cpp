@@ -12,7 +12,7 @@ namespace {
 
 using namespace ir;
 
-struct Sweep {
+struct BoxSweep {
   std::vector<For> box;
   std::vector<analysis::Access> accesses;
 };
@@ -36,14 +36,14 @@ bool holds_threads(const Body& body) {
   return found;
 }
 
-Outcome<std::vector<Sweep>> find_sweeps(const For& steps, std::size_t axes) {
+Outcome<std::vector<BoxSweep>> find_sweeps(const For& steps, std::size_t axes) {
   const Symbol& time = steps.range.var;
   const analysis::Effects whole = analysis::effects(steps.body);
   if (steps.kind != LoopKind::serial || steps.step != 1 || steps.body.empty() ||
       holds_threads(steps.body) || whole.ordered || whole.may_fail) {
     return refuse("loop {} is not a plain serial loop over sweeps", time.name());
   }
-  std::vector<Sweep> sweeps;
+  std::vector<BoxSweep> sweeps;
   for (const Stmt& stmt : steps.body) {
     const For* loop = sweep_in(stmt);
     std::vector<For> box = loop != nullptr ? parallel_box(*loop) : std::vector<For>{};
@@ -60,7 +60,7 @@ Outcome<std::vector<Sweep>> find_sweeps(const For& steps, std::size_t axes) {
 }
 
 Outcome<Skewing::Axis> skew_axis(const analysis::Dependences& dependences, const Symbol& time,
-                                 const std::vector<Sweep>& sweeps, std::size_t axis) {
+                                 const std::vector<BoxSweep>& sweeps, std::size_t axis) {
   Skewing::Axis result{.shifts = std::vector<std::int64_t>(sweeps.size())};
   std::optional<analysis::Conflict> unbounded;
   // How far sweep `late` must stay behind sweep `early`, after their shifts, if at all.

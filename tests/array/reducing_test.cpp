@@ -11,11 +11,11 @@ namespace {
 using enum DType;
 using Kind = Error::Kind;
 
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 TEST(Reducing, AlongAxes) {
   const Array a = elements<std::uint8_t>({200, 1, 200, 100, 5, 0}, {{2, 3}});
-  const Array gaps = elements<double>({3, nan, 1, nan});
+  const Array gaps = elements<double>({3, not_a_number, 1, not_a_number});
   expect_cases([&] {
     return Cases{
         {sum(a), uint64, {}, {506}},
@@ -29,7 +29,7 @@ TEST(Reducing, AlongAxes) {
         {average(a, {.axis = 0}, array_of({3, 1})), float64, {3}, {175, 2, 150}},
         {argmax(a, {.axis = 1}), int64, {2}, {0, 0}},
         {argmin(transpose(a)), int64, {}, {5}},
-        {max(gaps), float64, {}, {nan}},
+        {max(gaps), float64, {}, {not_a_number}},
         {argmin(gaps), int64, {}, {1}},
         {nanmin(gaps), float64, {}, {1}},
         {nanstd(gaps), float64, {}, {1}},

@@ -17,10 +17,10 @@ using testing::Each;
 using testing::FloatNear;
 using testing::MatchesRegex;
 
-constexpr std::size_t length = 20'000;
+constexpr std::size_t list_length = 20'000;
 
 template <class T = float>
-Array filled(T value, std::size_t count = length) {
+Array filled(T value, std::size_t count = list_length) {
   return Array(std::vector<T>(count, value));
 }
 

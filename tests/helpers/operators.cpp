@@ -34,15 +34,15 @@ std::vector<Value> awkward_values(Type type) {
   return values;
 }
 
-std::optional<Value> evaluate(const Expr& expr, const std::array<Expr, 3>& inputs,
-                              const std::array<Value, 3>& values) {
+std::optional<Value> evaluate_operator(const Expr& expr, const std::array<Expr, 3>& inputs,
+                                       const std::array<Value, 3>& values) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (expr == inputs[i]) return values[i];
   }
   if (const auto* number = expr.as<Const>()) return number->value;
   std::vector<Value> in;
   for (const Expr& child : children(expr)) {
-    const auto value = evaluate(child, inputs, values);
+    const auto value = evaluate_operator(child, inputs, values);
     if (!value) return std::nullopt;
     in.push_back(*value);
   }
@@ -114,7 +114,8 @@ OperatorTrial operator_trial(Type type) {
     for (int k = 0; k < cases; ++k) {
       std::array operands{values[k / count % count], values[k % count],
                           values[(k + k / count) % count]};
-      if (!evaluate(loop.body[0].as<Store>()->value, inputs(row, loop.range.var), operands)) {
+      if (!evaluate_operator(loop.body[0].as<Store>()->value, inputs(row, loop.range.var),
+                             operands)) {
         operands.fill(values[2]);
       }
       for (int i = 0; i < 3; ++i) put(start, source, (row * 3 + i) * cases + k, operands[i]);

@@ -14,12 +14,12 @@ namespace {
 
 using namespace pde;
 
-const detail::LoweredOperator& lowered(const Operator& op) {
+const detail::LoweredOperator& lowering_of(const Operator& op) {
   return detail::Internals::data(op).executable.lowered();
 }
 
 ir::Program optimized(const Operator& op) {
-  return compile::optimize_for_cpu(lowered(op).program, {.vector_bytes = 32, .has_fma = true});
+  return compile::optimize_for_cpu(lowering_of(op).program, {.vector_bytes = 32, .has_fma = true});
 }
 
 TEST(Blocks, SavingStepsIsTiledInTime) {
@@ -48,10 +48,10 @@ TEST(Blocks, StoresInALevelShareAnEncodingAndStayInBounds) {
   const TimeFunction u("u", grid, {.save = 3, .storage = "bint16"});
   const Operator op({Eq(u.forward(), u[{t, axes[0], axes[1] + 1}] + 2),
                      Eq(u[{t + 1, 0, axes[1]}], u[{t + 1, 1, axes[1] - 1}])});
-  EXPECT_EQ(occurrences(lowered(op).program, "reduce(min"), 1);
+  EXPECT_EQ(occurrences(lowering_of(op).program, "reduce(min"), 1);
 
-  const auto run = detail::choose_steps(lowered(op), {}, {}, {});
-  ir::interpret(optimized(op), lowered(op).parameters.arguments(run));
+  const auto run = detail::choose_steps(lowering_of(op), {}, {}, {});
+  ir::interpret(optimized(op), lowering_of(op).parameters.arguments(run));
   const View<double> values = u.data<double>();
   EXPECT_NEAR(values(2, 3, 9), 4, 1e-4);
   EXPECT_NEAR(values(2, 3, 10), 2, 1e-4) << "beyond the row lies zero, not its bias";

@@ -15,7 +15,7 @@ namespace {
 
 using testing::HasSubstr;
 
-struct Case {
+struct MarchingCase {
   const char* name;
   pde::Operator (*make)(const Survey&);
   Survey survey;
@@ -29,7 +29,7 @@ bool marches(const emit::KernelText& kernel) {
   return kernel.choices[0].source.find("_tile") != std::string::npos;
 }
 
-class Marching : public testing::TestWithParam<Case> {};
+class Marching : public testing::TestWithParam<MarchingCase> {};
 
 TEST_P(Marching, GivesTheValuesOfTheCpuWithEveryShapeOfBlock) {
   const strict::Scope scope;
@@ -53,14 +53,15 @@ TEST_P(Marching, GivesTheValuesOfTheCpuWithEveryShapeOfBlock) {
 // No size is a multiple of a block's, and some are less than a stencil's reach.
 INSTANTIATE_TEST_SUITE_P(
     , Marching,
-    testing::Values(Case{"Acoustic", acoustic, {{21, 19, 67}, 8}, 1},
-                    Case{"AcousticPlane", acoustic, {{37, 261}, 8}, 1},
-                    Case{"ThinAcousticInPlace", acoustic, {{3, 35, 5}, 12, DType::float64, 0}, 1},
-                    Case{"ElasticInPlace", elastic, {{11, 17, 35}, 8, DType::float32, 0}, 2},
-                    Case{"Tti", tti, {{11, 17, 35}, 8}, 2}),
+    testing::Values(
+        MarchingCase{"Acoustic", acoustic, {{21, 19, 67}, 8}, 1},
+        MarchingCase{"AcousticPlane", acoustic, {{37, 261}, 8}, 1},
+        MarchingCase{"ThinAcousticInPlace", acoustic, {{3, 35, 5}, 12, DType::float64, 0}, 1},
+        MarchingCase{"ElasticInPlace", elastic, {{11, 17, 35}, 8, DType::float32, 0}, 2},
+        MarchingCase{"Tti", tti, {{11, 17, 35}, 8}, 2}),
     name_of);
 
-class OnCuda : public testing::TestWithParam<Case> {};
+class OnCuda : public testing::TestWithParam<MarchingCase> {};
 
 int number_before(const std::string& words, const std::string& log) {
   const std::size_t end = log.find(" " + words);
@@ -89,12 +90,13 @@ TEST_P(OnCuda, NoShapeOfBlockSpills) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, OnCuda,
-                         testing::Values(Case{"Acoustic", acoustic, {{512, 512, 512}, 8}, 1, 64},
-                                         Case{"AcousticPlane", acoustic, {{1681, 481}, 8}, 1, 64},
-                                         Case{"Elastic", elastic, {{240, 256, 272}, 8}, 2},
-                                         Case{"Tti", tti, {{240, 256, 272}, 8}, 2}),
-                         name_of);
+INSTANTIATE_TEST_SUITE_P(
+    , OnCuda,
+    testing::Values(MarchingCase{"Acoustic", acoustic, {{512, 512, 512}, 8}, 1, 64},
+                    MarchingCase{"AcousticPlane", acoustic, {{1681, 481}, 8}, 1, 64},
+                    MarchingCase{"Elastic", elastic, {{240, 256, 272}, 8}, 2},
+                    MarchingCase{"Tti", tti, {{240, 256, 272}, 8}, 2}),
+    name_of);
 
 }  // namespace
 }  // namespace outboard::test

@@ -20,7 +20,7 @@ using namespace pde;
 using testing::HasSubstr;
 using testing::Pair;
 
-using Equations = std::function<std::vector<Eq>(const Grid&)>;
+using MakeEquations = std::function<std::vector<Eq>(const Grid&)>;
 
 std::string cpus(const GridOptions& grid) {
   int count = 1;
@@ -41,8 +41,9 @@ Operator filled(const std::vector<Eq>& equations) {
 }
 
 /// Runs in pieces, compares with a run on one device, and returns the messages and their bytes.
-std::pair<std::int64_t, std::int64_t> traffic_of(GridOptions options, const Equations& equations,
-                                                 int depth, int steps, std::string device = "") {
+std::pair<std::int64_t, std::int64_t> traffic_of(GridOptions options,
+                                                 const MakeEquations& equations, int depth,
+                                                 int steps, std::string device = "") {
   options.dtype = DType::float64;
   const Operator whole = filled(equations(Grid(options)));
   const Operator cut = filled(equations(Grid(options)));

@@ -25,7 +25,7 @@ struct Case {
 Eq forward(const TimeFunction& u) { return {u.forward(), 2 * u - u.backward() + u.laplace() / 8}; }
 Eq backward(const TimeFunction& u) { return {u.backward(), 2 * u - u.forward() + u.laplace() / 8}; }
 
-std::vector<Eq> wave(const TimeFunction& saved, const TimeFunction& /*u*/) {
+std::vector<Eq> saved_wave(const TimeFunction& saved, const TimeFunction& /*u*/) {
   const SparseFunction source("source", saved.grid(), {.coordinates = {{3.5, 7.25}}});
   return std::vector{forward(saved)} + source.inject(saved.forward(), 0.01);
 }
@@ -141,7 +141,7 @@ TEST_P(Streaming, NeedsEachWaitInTheLoop) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Streaming,
-                         testing::Values(Case{"EveryStep", 1, false, true, wave},
+                         testing::Values(Case{"EveryStep", 1, false, true, saved_wave},
                                          Case{"Snapshots", 3, false, true, snapshots},
                                          Case{"EveryStepBackwards", 1, true, false, gradient},
                                          Case{"SnapshotsBackwards", 3, true, false, image},

@@ -23,8 +23,8 @@
 namespace outboard::test {
 namespace {
 
-using program::StatePointer;
-using program::Workbench;
+using detail::StatePointer;
+using detail::Workbench;
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;

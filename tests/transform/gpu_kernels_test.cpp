@@ -20,7 +20,7 @@ using namespace test;
 using testing::HasSubstr;
 
 const Gpu narrow{.most_threads = 8};
-constexpr double rounding = 1e-14;
+constexpr double kernel_rounding = 1e-14;
 
 TEST(MapToThreads, CoversEveryPointUnderEveryChoice) {
   for (const char* nest : {
@@ -98,7 +98,7 @@ TEST(MapToBlocks, SharesRowsAndSumsThemInATree) {
   const Program after = place_barriers(*map_to_blocks(before, named(before, "i"), 8));
   EXPECT_EQ(occurrences(after, "tree: f64[8] space(shared)"), 1);
   EXPECT_EQ(occurrences(after, "step 8"), 2);
-  for (const double n : {1, 7, 19}) EXPECT_TRUE(keeps_values(before, after, {n}, rounding));
+  for (const double n : {1, 7, 19}) EXPECT_TRUE(keeps_values(before, after, {n}, kernel_rounding));
 }
 
 TEST(MapToBlocks, SpreadsOverTwoLoopsInsideASerialOne) {
@@ -139,7 +139,7 @@ TEST(SplitOffPartials, CutsANestOfSums) {
   for (const int pieces : {1, 4, 50}) {
     const Program after = split_off_partials(before, {}, named(before, "i"), pieces, 20)->program;
     EXPECT_EQ(occurrences(after, "parallel"), 3);
-    for (const double n : {1, 2, 9}) EXPECT_TRUE(keeps_values(before, after, {n}, rounding));
+    for (const double n : {1, 2, 9}) EXPECT_TRUE(keeps_values(before, after, {n}, kernel_rounding));
   }
 }
 
@@ -148,7 +148,7 @@ TEST(SplitOffPartials, CutsTheColumnsOfABox) {
     let w = b[j] a[j] = c[j] for i in 0..n { a[j] add= w * m[i, j] } c[j] = a[j] })");
   const Program after =
       split_off_partials(before, named(before, "j"), named(before, "i"), 3, 1)->program;
-  EXPECT_TRUE(keeps_values(before, after, {10}, rounding));
+  EXPECT_TRUE(keeps_values(before, after, {10}, kernel_rounding));
 }
 
 TEST(SplitOffPartials, RefusesTermsThatTheBoxWritesFirst) {

@@ -11,13 +11,13 @@ using namespace ir;
 using namespace test;
 using testing::HasSubstr;
 
-Program program_of(const char* body) {
+Program with_invariants(const char* body) {
   return well_formed(fmt::format(
       "program loop ieee scalar n: i64 scalar h: f32 buffer a: f32[4, 4] do {{ {} }}", body));
 }
 
 TEST(HoistInvariants, MovesEachValueAsFarOutAsItCanGo) {
-  const Program before = program_of(
+  const Program before = with_invariants(
       "for x in 0..3 { for y in 0..n { a[x + 1, y] = a[0, 0] * (h * h) + cast(f32, x) } }");
   const Program after = hoist_invariants(before);
   EXPECT_THAT(print(after), HasSubstr(R"(
@@ -31,8 +31,8 @@ TEST(HoistInvariants, MovesEachValueAsFarOutAsItCanGo) {
 }
 
 TEST(HoistInvariants, KeepsThreadedLoopsDirectlyNested) {
-  const Program after = hoist_invariants(
-      program_of("for x in 0..4 threaded { for y in 0..4 threaded { a[x, y] = cast(f32, x) } }"));
+  const Program after = hoist_invariants(with_invariants(
+      "for x in 0..4 threaded { for y in 0..4 threaded { a[x, y] = cast(f32, x) } }"));
   EXPECT_EQ(perfect_nest(find_loop(after, named(after, "x"))).size(), 2U);
 }
 
@@ -41,7 +41,7 @@ TEST(HoistInvariants, DoesNotComputeWhatMayBeUndefined) {
                            "for x in n..0 { a[x, x] = cast(f32, cast(i32, n)) }",
                            "for x in 0..4 { if n < 1000 { a[x, x] = cast(f32, n * n) } }",
                            "for x in 0..4 { if 1000 < n {} else { let m = n * n a[x, m] = h } }"}) {
-    const Program before = program_of(body);
+    const Program before = with_invariants(body);
     EXPECT_TRUE(keeps_values(before, hoist_invariants(before), {1e15, 1e30}));
   }
 }

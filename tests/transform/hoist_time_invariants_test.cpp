@@ -10,15 +10,15 @@ using namespace ir;
 using namespace test;
 using testing::HasSubstr;
 
-Program program_of(const char* body) {
+Program with_time_invariants(const char* body) {
   return well_formed(fmt::format(R"(program array ieee scalar n: i64 scalar steps: i64
     buffer u: f32[n] buffer c: f32[n] do {{ for t in 0..steps {{ {} }} }})",
                                  body));
 }
 
 TEST(HoistTimeInvariants, ShiftedCopiesShareOneArray) {
-  const Program before =
-      program_of("map (x in 1..n - 1) u[x] = u[x] * sin(c[x - 1]) + u[x - 1] * sin(c[x + 1])");
+  const Program before = with_time_invariants(
+      "map (x in 1..n - 1) u[x] = u[x] * sin(c[x - 1]) + u[x - 1] * sin(c[x + 1])");
   const Program after = hoist_time_invariants(before, 50);
   EXPECT_EQ(occurrences(after, "sin("), 1);
   EXPECT_EQ(occurrences(after, "alloc"), 1);
@@ -28,7 +28,7 @@ TEST(HoistTimeInvariants, ShiftedCopiesShareOneArray) {
 }
 
 TEST(HoistTimeInvariants, AFormulaMayUseNoAxis) {
-  const Program before = program_of("map (x in 0..n) u[x] = u[x] * sin(c[0])");
+  const Program before = with_time_invariants("map (x in 0..n) u[x] = u[x] * sin(c[0])");
   const Program after = hoist_time_invariants(before, 50);
   EXPECT_THAT(print(after), HasSubstr("u[x] * invariant[]"));
   EXPECT_TRUE(keeps_values(before, after, {5, 2}));
@@ -41,7 +41,7 @@ TEST(HoistTimeInvariants, LeavesWhatChangesOrIsCheap) {
         "map (x in 0..n) u[x] = sin(c[x]) c[0] = u[1]",
         "map (x in 0..n) u[x] = sin(c[x] + cast(f32, t))", "map (x in t..n) u[x] = sin(c[x])",
         "let k = t map (x in 0..n) u[x] = sin(c[k])"}) {
-    const Program before = program_of(body);
+    const Program before = with_time_invariants(body);
     EXPECT_EQ(print(hoist_time_invariants(before, 50)), print(before));
   }
 }

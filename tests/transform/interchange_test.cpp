@@ -10,13 +10,13 @@ using namespace ir;
 using namespace test;
 using testing::HasSubstr;
 
-Program program_of(const std::string& body) {
+Program to_interchange(const std::string& body) {
   return well_formed("program loop ieee buffer a: i64[9, 9] do {" + body + "}");
 }
 
 TEST(Interchange, SwapsTwoLoopsAndDropsAPromiseThatNoLongerHolds) {
   const Program before =
-      program_of("for x in 1..9 { for y in 1..8 parallel { a[x, y] add= a[x - 1, y - 1] } }");
+      to_interchange("for x in 1..9 { for y in 1..8 parallel { a[x, y] add= a[x - 1, y - 1] } }");
   const Program after = *interchange(before, named(before, "x"));
   EXPECT_THAT(print(after), HasSubstr("for y in 1..8 {\n    for x in 1..9 {"));
   EXPECT_TRUE(keeps_values(before, after, {}));
@@ -35,7 +35,7 @@ TEST(Interchange, RefusesToReverseADependence) {
       {"for x in 0..9 { for y in 0..9 {} a[x, 0] = 0 }", "does not hold just one loop"},
   };
   for (const auto& [body, reason] : cases) {
-    const Program program = program_of(body);
+    const Program program = to_interchange(body);
     EXPECT_THAT(refusal_of(interchange(program, named(program, "x"))), HasSubstr(reason));
   }
 }

@@ -9,20 +9,20 @@ using namespace ir;
 using namespace test;
 using testing::HasSubstr;
 
-Program sweep(const char* store) {
+Program accumulating(const char* store) {
   return over_lists("loop",
                     fmt::format("for i in 0..n {{ for j in 0..n parallel {{ {} }} }}", store));
 }
 
 TEST(JamAccumulation, TakesSeveralTermsInTheirOrder) {
-  const Program before = sweep("a[j] add= m[i, j] * b[i]");
+  const Program before = accumulating("a[j] add= m[i, j] * b[i]");
   const Program after = *jam_accumulation(before, named(before, "i"), 4);
   EXPECT_EQ(occurrences(after, "m[i + 3, j]"), 1);
   for (const double n : {3, 11}) EXPECT_TRUE(keeps_values(before, after, {n}));
 }
 
 TEST(JamAccumulation, RefusesTermsThatUseTheTotal) {
-  const Program program = sweep("a[j] add= m[i, j] * a[j]");
+  const Program program = accumulating("a[j] add= m[i, j] * a[j]");
   EXPECT_THAT(refusal_of(jam_accumulation(program, named(program, "i"), 4)),
               HasSubstr("do not just add"));
 }

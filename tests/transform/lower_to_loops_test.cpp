@@ -8,7 +8,7 @@ namespace {
 using namespace ir;
 using namespace test;
 
-Program program_of(const char* body) {
+Program to_lower(const char* body) {
   return well_formed(fmt::format(
       "program array ieee scalar n: i64 buffer a: i64[n] buffer m: i64[n, n] do {{ {} }}", body));
 }
@@ -27,7 +27,7 @@ TEST(LowerToLoops, UsesATemporaryOnlyWherePointsMeet) {
       {"for t in 0..n { map (i in t..n) a[i] = a[n - 1 - i] }", 1},
   };
   for (const auto& [body, temporaries] : cases) {
-    const Program before = program_of(body);
+    const Program before = to_lower(body);
     const Program after = lower_to_loops(before);
     EXPECT_EQ(after.stage, Stage::loop);
     EXPECT_EQ(occurrences(after, "alloc staged"), temporaries) << body;
@@ -37,7 +37,7 @@ TEST(LowerToLoops, UsesATemporaryOnlyWherePointsMeet) {
 
 TEST(LowerToLoops, SavesOnlyTheRowOrElementThatPointsShare) {
   const Program before =
-      program_of("map (i in 0..n, j in 0..n) m[i, j] = m[i, j] + m[i, 2] * m[2, j] - m[1, 1]");
+      to_lower("map (i in 0..n, j in 0..n) m[i, j] = m[i, j] + m[i, 2] * m[2, j] - m[1, 1]");
   const Program after = lower_to_loops(before);
   EXPECT_EQ(occurrences(after, ": i64[n] strides"), 2);
   EXPECT_EQ(occurrences(after, "alloc"), 3);
@@ -50,7 +50,7 @@ TEST(LowerToLoops, EvaluatesEachExpressionWhenTheOriginalDid) {
                            "for i in 0..reduce(max, k in 0..n, a[k]) { a[i] add= 1 }",
                            R"(a[0] = reduce(add, i in 0..n,
                              reduce(min, j in 0..reduce(max, k in 0..1, a[i]) + 1, m[i, j])))"}) {
-    const Program before = program_of(body);
+    const Program before = to_lower(body);
     const Program after = lower_to_loops(before);
     EXPECT_EQ(occurrences(after, "fill") + occurrences(after, "copy"), 0);
     EXPECT_TRUE(keeps_values(before, after, {7}));
@@ -65,7 +65,7 @@ TEST(LowerToLoops, ConcurrentIterationsNeverShareATemporary) {
         "for i in 0..n threaded { if true { map (j in i..n) m[i, j] = m[i, n - 1 - j] } }",
         R"(for i in 0..n pipelined { if 0 < i { await i - 1, 1 } a[0] add= a[0] signal 1
              map (j in 0..n) m[i, j] = m[i, n - 1 - j] })"}) {
-    const Program before = program_of(body);
+    const Program before = to_lower(body);
     EXPECT_TRUE(keeps_values(before, lower_to_loops(before), {7}));
   }
 }

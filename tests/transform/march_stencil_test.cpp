@@ -22,7 +22,7 @@ using testing::HasSubstr;
 
 constexpr std::int64_t plenty = 1000;
 
-Program sweep(const std::string& points) {
+Program sweep_in_3d(const std::string& points) {
   return well_formed(R"(program loop ieee scalar t: i64 scalar nx: i64 scalar ny: i64 scalar nz: i64
     buffer u: f32[3, nx, ny, nz] strides(8192, 256, 16, 1) halo(0, 2, 2, 2) ring(3)
     buffer m: f32[nx, ny, nz] strides(256, 16, 1) halo(2, 2, 2) do {
@@ -56,7 +56,7 @@ std::vector<std::string> unstaged(const Program& program) {
 }
 
 TEST(MarchStencil, ServesAStarFromAQueueAndTwoTiles) {
-  const Program before = sweep(star);
+  const Program before = sweep_in_3d(star);
   const Program after = marched(before);
   EXPECT_THAT(unstaged(after), ElementsAre());
   EXPECT_EQ(occurrences(after, "u_queue: f32[y_threads, z_threads, batch + 4] space(thread)"), 1);
@@ -67,7 +67,7 @@ TEST(MarchStencil, ServesAStarFromAQueueAndTwoTiles) {
 }
 
 TEST(MarchStencil, NeedsItsBarrier) {
-  Program program = marched(sweep(star));
+  Program program = marched(sweep_in_3d(star));
   program.body = rewrite(
       program.body, [](const Stmt& stmt) { return is_any<Barrier>(stmt) ? Body() : Body{stmt}; });
   EXPECT_THAT([&] { interpreted(program, State(program, {0, 4, 4, 4})); },
@@ -75,7 +75,7 @@ TEST(MarchStencil, NeedsItsBarrier) {
 }
 
 TEST(MarchStencil, DoesWithoutWhatDoesNotFit) {
-  const Program before = sweep(star);
+  const Program before = sweep_in_3d(star);
   const Program untiled = marched(before, plenty, 100);
   EXPECT_THAT(unstaged(untiled), ElementsAre());
   EXPECT_EQ(occurrences(untiled, "barrier"), 0);
@@ -89,7 +89,7 @@ TEST(MarchStencil, DoesWithoutWhatDoesNotFit) {
 
 TEST(MarchStencil, LoadsOnceWhatIsTheSameInEveryPlane) {
   const Program before =
-      sweep("u[t + 1, x, y, z] = m[0, y, z - 1] * m[0, y, z] + m[x + 1, 0, 0] * m[1, 1, 1]");
+      sweep_in_3d("u[t + 1, x, y, z] = m[0, y, z - 1] * m[0, y, z] + m[x + 1, 0, 0] * m[1, 1, 1]");
   const Program after = marched(before);
   EXPECT_THAT(unstaged(after), ElementsAre());
   EXPECT_EQ(occurrences(after, "alloc m_queue"), 4);
@@ -99,7 +99,7 @@ TEST(MarchStencil, LoadsOnceWhatIsTheSameInEveryPlane) {
 
 /// The blocks along the slow axis, on a device of that many threads.
 std::int64_t chunks(std::int64_t planes, std::int64_t resident_threads) {
-  const Program before = sweep(star);
+  const Program before = sweep_in_3d(star);
   const Program after = *march_stencil(before, named(before, "x"),
                                        {{{{4, 4}, 1, plenty}}, 1 << 15, resident_threads});
   const Tune& tune = *after.body[0].as<Tune>();
@@ -120,7 +120,7 @@ TEST(MarchStencil, SplitsTheSlowAxisFurtherToFillTheDevice) {
 }
 
 TEST(InvertDivisors, OnlyInRealArithmetic) {
-  Program program = sweep("u[t + 1, x, y, z] = u[t, x, y, z] / (m[x, y, z] + f32(3/1))");
+  Program program = sweep_in_3d("u[t + 1, x, y, z] = u[t, x, y, z] / (m[x, y, z] + f32(3/1))");
   const auto inverted = [&] { return invert_divisors(program, named(program, "x")); };
   EXPECT_EQ(print(inverted()), print(program));
   program.arithmetic = Arithmetic::real;
@@ -129,8 +129,8 @@ TEST(InvertDivisors, OnlyInRealArithmetic) {
 }
 
 TEST(MarchStencil, DoesNotLoadEarlyWhatThePointHasStored) {
-  const Program before =
-      sweep("m[x, y, z] = u[t, x - 1, y, z] u[t + 1, x, y, z] = u[t + 4, x, y, z] + m[x, y, z]");
+  const Program before = sweep_in_3d(
+      "m[x, y, z] = u[t, x - 1, y, z] u[t + 1, x, y, z] = u[t + 4, x, y, z] + m[x, y, z]");
   EXPECT_THAT(unstaged(marched(before)), ElementsAre("m"));
   EXPECT_TRUE(keeps_values(before, marched(before), {0, 5, 2, 3}));
 }
@@ -144,7 +144,7 @@ TEST(MarchStencil, RefusesWhatIsNoStencil) {
       {star, "accepted"},
   };
   for (const auto& [points, reason] : cases) {
-    const Program program = sweep(points);
+    const Program program = sweep_in_3d(points);
     EXPECT_THAT(refusal_of(compile::schedule_marching(program, named(program, "x"), {})),
                 HasSubstr(reason));
   }

@@ -10,12 +10,12 @@ using namespace test;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-Program program_of(const std::string& body) {
+Program to_pace(const std::string& body) {
   return well_formed("program loop ieee scalar n: i64 buffer a: i64[] do {" + body + "}");
 }
 
 TEST(PaceLoop, AsksTheHostBeforeEachStretch) {
-  const Program before = program_of("for t in -2..n { a[] = a[] * 2 + t }");
+  const Program before = to_pace("for t in -2..n { a[] = a[] * 2 + t }");
   const Program after = *pace_loop(before, named(before, "t"), {.row_extent = 5});
   std::vector<std::int64_t> done;
   const Host host{[&](const TimeLoopState& state) {
@@ -32,7 +32,7 @@ TEST(PaceLoop, AsksTheHostBeforeEachStretch) {
 
 TEST(PaceLoop, NeedsATopLevelSerialLoop) {
   for (const char* body : {"if true { for t in 0..n {} }", "for t in 0..n step 2 {}"}) {
-    const Program program = program_of(body);
+    const Program program = to_pace(body);
     EXPECT_THAT(refusal_of(pace_loop(program, named(program, "t"))),
                 HasSubstr("loop t is not a top-level serial loop"));
   }

@@ -10,12 +10,12 @@ using namespace ir;
 using namespace test;
 using testing::HasSubstr;
 
-Program program_of(const std::string& body) {
+Program to_parallelize(const std::string& body) {
   return well_formed("program loop ieee buffer a: f32[9, 9] do {" + body + "}");
 }
 
 TEST(Parallelize, MarksIndependentIterations) {
-  const Program before = program_of(
+  const Program before = to_parallelize(
       "for x in 1..9 { for y in 0..8 { alloc s: f32[] s[] = a[x - 1, y + 1] a[x, y] add= s[] } }");
   const Symbol y = named(before, "y");
   EXPECT_EQ(find_loop(*parallelize(before, y), y).kind, LoopKind::parallel);
@@ -39,7 +39,7 @@ TEST(Parallelize, RefusesWithAWitness) {
       {"for x in 0..8 vector 4 {}", "already scheduled"},
   };
   for (const auto& [body, reason] : cases) {
-    const Program program = program_of(body);
+    const Program program = to_parallelize(body);
     EXPECT_THAT(refusal_of(run_on_threads(program, named(program, "x"))), HasSubstr(reason));
   }
 }

@@ -9,7 +9,7 @@ using namespace ir;
 using namespace test;
 using testing::HasSubstr;
 
-Program program_of(const char* kind) {
+Program to_prefetch(const char* kind) {
   return well_formed(fmt::format(R"(program loop ieee
     buffer a: f32[4, 3, 8] buffer b: f32[5, 4, 8] buffer c: f32[4, 3, 8] do {{
     for x in 0..4 {{ for y in 0..3 {{ for z in 0..8 {} {{
@@ -18,7 +18,7 @@ Program program_of(const char* kind) {
 }
 
 TEST(PrefetchRows, HintsOnlyAtRowsThatAreNew) {
-  const Program before = program_of("vector 4");
+  const Program before = to_prefetch("vector 4");
   const Program after = *prefetch_rows(before, named(before, "x"));
   EXPECT_EQ(occurrences(after, "prefetch b[x + 1,"), 1);
   EXPECT_EQ(occurrences(after, "prefetch c["), 1);
@@ -28,7 +28,7 @@ TEST(PrefetchRows, HintsOnlyAtRowsThatAreNew) {
 }
 
 TEST(PrefetchRows, NeedsAVectorLoop) {
-  const Program program = program_of("parallel");
+  const Program program = to_prefetch("parallel");
   EXPECT_THAT(refusal_of(prefetch_rows(program, named(program, "x"))), HasSubstr("vector loop"));
 }
 

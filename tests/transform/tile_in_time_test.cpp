@@ -13,7 +13,7 @@ using namespace test;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-Program program_of(const std::string& step) {
+Program to_tile_in_time(const std::string& step) {
   return well_formed(R"(program loop ieee scalar steps: i64 scalar nx: i64 scalar ny: i64
     scalar depth: i64 scalar front: i64 scalar strip: i64
     buffer u: f64[3, nx, ny] strides(400, 20, 1) halo(0, 2, 2) ring(3)
@@ -55,7 +55,7 @@ void expect_the_same_bits(const Program& before, const Program& after) {
 }
 
 TEST(TileInTime, SkewsEachAxisByTheStencilsRadius) {
-  const Program before = program_of(wave);
+  const Program before = to_tile_in_time(wave);
   const Skewing skewing = *skewing_of(before, 2);
   EXPECT_EQ(skewing.axes[0].skew, 2);
   EXPECT_EQ(skewing.axes[1].skew, 1);
@@ -63,8 +63,8 @@ TEST(TileInTime, SkewsEachAxisByTheStencilsRadius) {
 }
 
 TEST(TileInTime, ShiftsSweepsThatFeedEachOther) {
-  const Program before = program_of(sweep("v[x, y] add= w[x + 1, y] - w[x, y - 2]") +
-                                    sweep("w[x, y] add= v[x + 2, y] - v[x - 1, y + 1]", 1));
+  const Program before = to_tile_in_time(sweep("v[x, y] add= w[x + 1, y] - w[x, y - 2]") +
+                                         sweep("w[x, y] add= v[x + 2, y] - v[x - 1, y + 1]", 1));
   const Skewing skewing = *skewing_of(before, 2);
   EXPECT_THAT(skewing.axes[0].shifts, ElementsAre(0, 2));
   EXPECT_THAT(skewing.axes[1].shifts, ElementsAre(0, 2));
@@ -73,7 +73,7 @@ TEST(TileInTime, ShiftsSweepsThatFeedEachOther) {
 }
 
 TEST(TileInTime, TakesBinnedSourcesAndReceiversInside) {
-  const Program before = program_of(wave + R"(
+  const Program before = to_tile_in_time(wave + R"(
     for source in 0..9 { u[t + 1, i[source] + 1, j[source]] add= wavelet[t, source] }
     for receiver in 0..9 parallel {
       trace[t, receiver] = u[t + 1, j[receiver], i[receiver]] - u[t, j[receiver] + 1, i[receiver] + 1] })");
@@ -89,7 +89,7 @@ TEST(TileInTime, TakesBinnedSourcesAndReceiversInside) {
 }
 
 TEST(TileInTime, NeedsEveryAwait) {
-  const Program whole = tiled(program_of(wave), 2);
+  const Program whole = tiled(to_tile_in_time(wave), 2);
   const int awaits = occurrences(whole, "await");
   ASSERT_GT(awaits, 0);
   for (int dropped = 0; dropped < awaits; ++dropped) {
@@ -105,10 +105,11 @@ TEST(TileInTime, NeedsEveryAwait) {
 }
 
 TEST(TileInTime, RefusesADependenceAtAnyDistance) {
-  EXPECT_THAT(refusal_of(skewing_of(program_of(sweep("u[t + 1, x, y] = u[t, nx - 1 - x, y]")), 1)),
-              HasSubstr("the read of u[t, nx - 1 - x, y] conflicts with the write of u[t + 1, x, "
-                        "y] at any distance along axis 0"));
-  EXPECT_THAT(refusal_of(skewing_of(program_of(wave + "check t < 5, \"\""), 1)),
+  EXPECT_THAT(
+      refusal_of(skewing_of(to_tile_in_time(sweep("u[t + 1, x, y] = u[t, nx - 1 - x, y]")), 1)),
+      HasSubstr("the read of u[t, nx - 1 - x, y] conflicts with the write of u[t + 1, x, "
+                "y] at any distance along axis 0"));
+  EXPECT_THAT(refusal_of(skewing_of(to_tile_in_time(wave + "check t < 5, \"\""), 1)),
               HasSubstr("not a plain serial loop"));
 }
 

@@ -10,15 +10,15 @@ using namespace ir;
 using namespace test;
 using testing::HasSubstr;
 
-Program program_of(const std::string& body) {
+Program to_tile(const std::string& body) {
   return well_formed(
       "program loop ieee scalar first: i64 scalar size: i64 buffer a: i64[20, 9] do {" + body +
       "}");
 }
 
 TEST(Tile, CoversEachPointOnceForAnySize) {
-  const Program before = program_of(
-      "for x in first..7 parallel { for y in 0..8 { a[x + 9, y + 1] add= a[x + 9, y] } }");
+  const Program before =
+      to_tile("for x in first..7 parallel { for y in 0..8 { a[x + 9, y + 1] add= a[x + 9, y] } }");
   const Tiled tiled = *tile(before, named(before, "x"), {Expr(named(before, "size")), Expr(3)});
   const std::vector<For> loops = perfect_nest(*tiled.program.body[0].as<For>());
   ASSERT_EQ(loops.size(), 4U);
@@ -39,7 +39,7 @@ TEST(Tile, RefusesWhatCannotBeReordered) {
       {"for x in 0..9 { for y in 0..9 step 2 {} }", "loop y needs a step of 1"},
   };
   for (const auto& [body, reason] : cases) {
-    const Program program = program_of(body);
+    const Program program = to_tile(body);
     EXPECT_THAT(refusal_of(tile(program, named(program, "x"), {std::nullopt, Expr(4)})),
                 HasSubstr(reason));
   }

@@ -10,14 +10,14 @@ using namespace ir;
 using namespace test;
 using testing::HasSubstr;
 
-Program program_of(const std::string& body) {
+Program to_jam(const std::string& body) {
   return well_formed(
       "program loop ieee scalar n: i64 buffer a: f32[9, 9] buffer b: f32[10, 9] do {" + body + "}");
 }
 
 TEST(UnrollAndJam, ComputesAllValuesBeforeStoringAny) {
   const Program before =
-      program_of("for x in 1..n { for y in 0..9 { a[x, y] add= b[x, y] - b[x + 1, y] } }");
+      to_jam("for x in 1..n { for y in 0..9 { a[x, y] add= b[x, y] - b[x + 1, y] } }");
   const Program after = *unroll_and_jam(before, named(before, "x"), 3);
   EXPECT_EQ(find_loop(after, named(after, "x")).step, 3);
   const Body jammed = find_loop(after, named(after, "y")).body;
@@ -27,7 +27,7 @@ TEST(UnrollAndJam, ComputesAllValuesBeforeStoringAny) {
 }
 
 TEST(UnrollAndJam, JoinsLoopsBehindEqualLetsAndBranches) {
-  const Program before = program_of(R"(for x in 0..n { let last = n - 2
+  const Program before = to_jam(R"(for x in 0..n { let last = n - 2
     if 1 < last { for y in 0..last { a[x, y] = b[x, y] + b[9, y] } } })");
   const Program after = *unroll_and_jam(before, named(before, "x"), 4);
   EXPECT_EQ(all_loops(find_loop(after, named(after, "x")).body).size(), 1U);
@@ -35,7 +35,7 @@ TEST(UnrollAndJam, JoinsLoopsBehindEqualLetsAndBranches) {
 }
 
 TEST(UnrollAndJam, KeepsApartLoopsThatDiffer) {
-  const Program before = program_of(R"(for x in 0..n { alloc s: f32[] s[] = f32(0)
+  const Program before = to_jam(R"(for x in 0..n { alloc s: f32[] s[] = f32(0)
     for y in 0..x { s[] add= b[x, y] } if s[] < f32(0) { a[x, 0] = s[] } })");
   const Program after = *unroll_and_jam(before, named(before, "x"), 2);
   EXPECT_EQ(all_loops(find_loop(after, named(after, "x")).body).size(), 2U);
@@ -48,7 +48,7 @@ TEST(UnrollAndJam, NeedsAnUnscheduledParallelLoop) {
       {"for x in 0..n threaded {}", "must be unscheduled"},
   };
   for (const auto& [body, reason] : cases) {
-    const Program program = program_of(body);
+    const Program program = to_jam(body);
     EXPECT_THAT(refusal_of(unroll_and_jam(program, named(program, "x"), 2)), HasSubstr(reason));
   }
 }

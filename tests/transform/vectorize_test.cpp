@@ -10,7 +10,7 @@ using namespace ir;
 using namespace test;
 using testing::HasSubstr;
 
-Program program_of(const std::string& body) {
+Program to_vectorize(const std::string& body) {
   return well_formed(R"(program loop ieee scalar n: i64
     buffer a: f32[40] strides(1) aligned(16) buffer b: f32[41] strides(1) aligned(16)
     buffer plain: f64[41] do { for x in 1..n {)" +
@@ -25,7 +25,7 @@ TEST(Vectorize, MasksAlignedBuffersAndPeelsOthers) {
       {"a[x - 1] = b[x]", "for x in 1..x_split vector 8 {"},
   };
   for (const auto& [body, head] : cases) {
-    const Program before = program_of(body);
+    const Program before = to_vectorize(body);
     const Program after = *vectorize(before, named(before, "x"), {32, true});
     EXPECT_THAT(print(after), HasSubstr(head));
     for (const double n : {0, 1, 2, 8, 9, 40}) {
@@ -43,7 +43,7 @@ TEST(Vectorize, PredicatesWhereThatIsCheapOrRoundingNeedsIt) {
       {"a[x] = b[floor_div(x, 2)]", 64, "for x in 1..x_split vector 8 {"},
   };
   for (const auto& [body, bytes, head] : cases) {
-    const Program before = program_of(body);
+    const Program before = to_vectorize(body);
     EXPECT_THAT(print(*vectorize(before, named(before, "x"), {bytes})), HasSubstr(head));
   }
 }
@@ -56,7 +56,7 @@ TEST(Vectorize, NeedsIndependentIterationsThatLanesCanHold) {
       {"alloc t: bool[2] t[floor_mod(x, 2)] = true", "picks among masks lane by lane"},
   };
   for (const auto& [body, reason] : cases) {
-    const Program program = program_of(body);
+    const Program program = to_vectorize(body);
     EXPECT_THAT(refusal_of(vectorize(program, named(program, "x"), {})), HasSubstr(reason));
     EXPECT_THAT(refusal_of(interleave_vectors(program, named(program, "x"), {}, 2)),
                 HasSubstr(reason));
@@ -70,7 +70,7 @@ TEST(Vectorize, InterleavesVectorsOfTheWidestReals) {
       {"plain[x] = plain[x] * plain[x]", 8, "vector 16 predicated", "f64x4"},
   };
   for (const auto& [body, vectors, head, type] : cases) {
-    const Program before = program_of(body);
+    const Program before = to_vectorize(body);
     const Program after = *interleave_vectors(before, named(before, "x"), {32}, vectors);
     EXPECT_THAT(print(after), HasSubstr(head));
     EXPECT_TRUE(keeps_values(before, after, {19}));
@@ -81,7 +81,7 @@ TEST(Vectorize, InterleavesVectorsOfTheWidestReals) {
 
 TEST(Vectorize, GainsLittleFromGathersAndNothingFromWhatItRefuses) {
   const auto gain = [](const char* body) {
-    const Program program = program_of(body);
+    const Program program = to_vectorize(body);
     return vector_gain(program, named(program, "x"), {64});
   };
   EXPECT_GT(gain("a[x] = b[x] * b[x + 1]"), 10);

@@ -17,7 +17,7 @@ using app::plain;
 
 constexpr std::int64_t most_iterations = 1'000'000;
 
-const std::vector<Section>& sections() {
+const std::vector<Section>& imaging_sections() {
   static const std::vector<Section> all{
       {"model", {"water"}},
       {"data", {"gathers", "origin", "source_depth", "receiver_depth", "offsets", "scale"}},
@@ -160,7 +160,7 @@ void check_physics(const Setting& root, Goal goal) {
 }  // namespace
 
 ImagingJob read_imaging_job(const std::filesystem::path& path, Goal goal) {
-  const Setting root = parse_job(path, sections());
+  const Setting root = parse_job(path, imaging_sections());
   check_physics(root, goal);
   Job job = job_from(root, false);
 

@@ -23,9 +23,9 @@ Integer whole_number(std::string_view text) {
 }
 
 /// The header of a .npy file, which is a Python dictionary.
-class Header {
+class NpyHeader {
  public:
-  explicit Header(InputFile& file) : file_(file.name()) {
+  explicit NpyHeader(InputFile& file) : file_(file.name()) {
     if (!std::string_view("\x93NUMPY")
              .starts_with(file.read(0, std::min<std::int64_t>(file.size(), 6)))) {
       reject(file_, "this is not a .npy file: it does not begin as numpy.save would write it.");
@@ -110,7 +110,7 @@ class Header {
 }  // namespace
 
 Model open_npy(const SharedFile& file, int rank) {
-  const Header header(*file);
+  const NpyHeader header(*file);
   Storage storage{.shape = {1, 1, 1}, .encoding = header.encoding(), .offset = header.size()};
   const std::vector<std::int64_t> sizes = header.shape();
   if (std::ssize(sizes) != rank) {

@@ -19,11 +19,11 @@ using app::plain;
 using app::reject;
 using std::numbers::pi;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr double unbounded = std::numeric_limits<double>::infinity();
 
 struct Range {
-  double least = infinity;
-  double most = -infinity;
+  double least = unbounded;
+  double most = -unbounded;
 
   void add(double value) {
     least = std::min(least, value);  // in this order, NaN is passed over

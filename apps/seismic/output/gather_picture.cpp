@@ -9,7 +9,7 @@
 namespace outboard::seismic {
 namespace {
 
-constexpr Rectangle plot{.left = 110, .top = 60, .width = 1000, .height = 800};
+constexpr Rectangle gather_plot{.left = 110, .top = 60, .width = 1000, .height = 800};
 constexpr std::int64_t most_wiggles = 40;
 
 /// How far a wiggle of the usual size swings, in trace spacings. It is clipped at twice that.
@@ -44,10 +44,11 @@ Ruler receiver_ruler(const Gather& gather) {
 /// A trace's value in a row of pixels: interpolated, or the strongest of the samples in that row.
 float value_in_row(const Gather& gather, std::int64_t trace, int row) {
   const std::int64_t last = gather.samples() - 1;
-  const double per_row = static_cast<double>(last) / plot.height;
+  const double per_row = static_cast<double>(last) / gather_plot.height;
   if (per_row > 2) {
     float strongest = 0;
-    for (std::int64_t k = row * last / plot.height; k < (row + 1) * last / plot.height; ++k) {
+    for (std::int64_t k = row * last / gather_plot.height;
+         k < (row + 1) * last / gather_plot.height; ++k) {
       if (std::abs(gather.at(k, trace)) > std::abs(strongest)) strongest = gather.at(k, trace);
     }
     return strongest;
@@ -67,7 +68,7 @@ float value_in_row(const Gather& gather, std::int64_t trace, int row) {
 /// even choice is shown, since an average would cancel steep events.
 std::vector<float> visible_values(const Gather& gather, std::int64_t columns) {
   std::vector<float> values;
-  for (int row = 0; row < plot.height; ++row) {
+  for (int row = 0; row < gather_plot.height; ++row) {
     for (std::int64_t column = 0; column < columns; ++column) {
       values.push_back(
           value_in_row(gather, (2 * column + 1) * gather.traces() / (2 * columns), row));
@@ -77,20 +78,20 @@ std::vector<float> visible_values(const Gather& gather, std::int64_t columns) {
 }
 
 void draw_colours(Canvas& canvas, const Gather& gather) {
-  const std::int64_t columns = std::min<std::int64_t>(gather.traces(), plot.width);
+  const std::int64_t columns = std::min<std::int64_t>(gather.traces(), gather_plot.width);
   const std::vector<float> values = visible_values(gather, columns);
   // The direct wave would outshine every reflection.
   const double limit = usual_size(values, 0.9);
-  for (int y = 0; y < plot.height; ++y) {
-    for (int x = 0; x < plot.width; ++x) {
-      const float value = values[y * columns + x * columns / plot.width];
-      canvas.paint(plot.left + x, plot.top + y, colour_of(value / limit));
+  for (int y = 0; y < gather_plot.height; ++y) {
+    for (int x = 0; x < gather_plot.width; ++x) {
+      const float value = values[y * columns + x * columns / gather_plot.width];
+      canvas.paint(gather_plot.left + x, gather_plot.top + y, colour_of(value / limit));
     }
   }
-  const Rectangle bar{.left = plot.left + plot.width + 24,
-                      .top = plot.top + 150,
+  const Rectangle bar{.left = gather_plot.left + gather_plot.width + 24,
+                      .top = gather_plot.top + 150,
                       .width = 18,
-                      .height = plot.height - 300};
+                      .height = gather_plot.height - 300};
   draw_colour_bar(canvas, bar, {.title = "Amplitude, clipped", .first = limit, .last = -limit});
 }
 
@@ -98,7 +99,7 @@ void draw_wiggles(Canvas& canvas, const Gather& gather) {
   const std::int64_t traces = gather.traces();
   const std::vector<float> values = visible_values(gather, traces);
   const double margin = margin_of(gather);
-  const double share = plot.width / (static_cast<double>(traces - 1) + 2 * margin);
+  const double share = gather_plot.width / (static_cast<double>(traces - 1) + 2 * margin);
   // One scale serves all traces. It is set by a middling one, as one at the source dwarfs the rest.
   std::vector<float> peaks(traces);
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -108,19 +109,19 @@ void draw_wiggles(Canvas& canvas, const Gather& gather) {
   const double swing = share * swing_of(gather);
 
   for (std::int64_t trace = 0; trace < traces; ++trace) {
-    const double centre = plot.left - 0.5 + (static_cast<double>(trace) + margin) * share;
+    const double centre = gather_plot.left - 0.5 + (static_cast<double>(trace) + margin) * share;
     const auto spot = [&](int row) {
       return Spot{centre + swing * std::clamp(values[row * traces + trace] / limit, -2.0, 2.0),
-                  static_cast<double>(plot.top + row)};
+                  static_cast<double>(gather_plot.top + row)};
     };
-    for (int row = 0; row < plot.height; ++row) {
+    for (int row = 0; row < gather_plot.height; ++row) {
       for (auto x = static_cast<int>(centre) + 1; x < spot(row).x; ++x)
-        canvas.paint(x, plot.top + row, colour_of(0.4));
+        canvas.paint(x, gather_plot.top + row, colour_of(0.4));
     }
-    for (int row = 1; row < plot.height; ++row) canvas.line(spot(row - 1), spot(row), 1.2);
+    for (int row = 1; row < gather_plot.height; ++row) canvas.line(spot(row - 1), spot(row), 1.2);
   }
   canvas.text(
-      {plot.left + plot.width + 30, plot.top + plot.height / 2.0},
+      {gather_plot.left + gather_plot.width + 30, gather_plot.top + gather_plot.height / 2.0},
       fmt::format("Amplitude {:.3g} spans {} of a trace spacing", limit, app::plain(swing / share)),
       {.upward = true});
 }
@@ -129,16 +130,17 @@ void draw_wiggles(Canvas& canvas, const Gather& gather) {
 
 Canvas draw_gather(const Gather& gather) {
   const bool wiggles = gather.traces() <= most_wiggles;
-  Canvas canvas(plot.left + plot.width + (wiggles ? 60 : 180), plot.top + plot.height + 76);
+  Canvas canvas(gather_plot.left + gather_plot.width + (wiggles ? 60 : 180),
+                gather_plot.top + gather_plot.height + 76);
   if (wiggles) {
     draw_wiggles(canvas, gather);
   } else {
     draw_colours(canvas, gather);
   }
-  draw_frame(canvas, plot);
-  draw_ruler_below(canvas, plot, receiver_ruler(gather));
+  draw_frame(canvas, gather_plot);
+  draw_ruler_below(canvas, gather_plot, receiver_ruler(gather));
   draw_ruler_left(
-      canvas, plot,
+      canvas, gather_plot,
       {.title = "Time (s)", .last = static_cast<double>(gather.samples() - 1) * gather.interval});
 
   std::string title = fmt::format("Shot {} at", gather.shot);
@@ -149,7 +151,8 @@ Canvas draw_gather(const Gather& gather) {
   title += gather.component == Component::pressure
                ? ", pressure"
                : fmt::format(", particle velocity {} (m/s)", name_of(gather.component));
-  canvas.text({plot.left + plot.width / 2.0, plot.top / 2.0}, title, {.height = 16});
+  canvas.text({gather_plot.left + gather_plot.width / 2.0, gather_plot.top / 2.0}, title,
+              {.height = 16});
   return canvas;
 }
 

@@ -15,21 +15,21 @@ constexpr int margin_left = 110, margin_top = 60, margin_right = 180, margin_bot
 constexpr int plot_width = 1000;
 
 /// One plane of a volume, as the pixels of a plot.
-struct Section {
+struct CrossSection {
   int height = 0;
   Point far{};                ///< The plot's far corner, whose y is the plane's.
   std::vector<float> pixels;  ///< [row, column]
 };
 
-Section section_of(const Volume& volume, const Job& job) {
+CrossSection section_of(const Volume& volume, const Job& job) {
   double mean = 0;
   for (const Point& source : job.sources.points)
     mean += source[y_axis] / static_cast<double>(job.sources.points.size());
   const std::int64_t y = std::llround(mean / job.spacing[y_axis]);
   const auto cells = [&](int axis) { return static_cast<double>(volume.box.size(axis) - 1); };
-  Section section{.far = {cells(x_axis) * job.spacing[x_axis],
-                          static_cast<double>(y) * job.spacing[y_axis],
-                          cells(z_axis) * job.spacing[z_axis]}};
+  CrossSection section{.far = {cells(x_axis) * job.spacing[x_axis],
+                               static_cast<double>(y) * job.spacing[y_axis],
+                               cells(z_axis) * job.spacing[z_axis]}};
   section.height = static_cast<int>(
       std::clamp(plot_width * section.far[z_axis] / section.far[x_axis], 350.0, 700.0));
   std::vector<double> line(volume.box.size(x_axis));
@@ -58,7 +58,7 @@ void draw_title(Canvas& canvas, const Rectangle& plot, const std::string& title)
   canvas.text({plot.left + plot.width / 2.0, plot.top - margin_top / 2.0}, title, {.height = 16});
 }
 
-void draw_section(Canvas& canvas, int panel, const Section& section, const Job& job,
+void draw_section(Canvas& canvas, int panel, const CrossSection& section, const Job& job,
                   const std::string& title, const Ruler& key, Palette palette) {
   const Rectangle plot{.left = margin_left,
                        .top = margin_top + panel * panel_height(section.height),
@@ -104,7 +104,7 @@ void draw_decades(Canvas& canvas, const Rectangle& plot, int top, int bottom) {
 
 Canvas draw_speeds(const Volume& start, const Volume& found, const Job& job,
                    const std::string& title) {
-  const Section before = section_of(start, job), after = section_of(found, job);
+  const CrossSection before = section_of(start, job), after = section_of(found, job);
   const auto [least_before, most_before] = std::ranges::minmax(before.pixels);
   const auto [least_after, most_after] = std::ranges::minmax(after.pixels);
   const Ruler key{.title = "Speed (m/s)",
@@ -117,7 +117,7 @@ Canvas draw_speeds(const Volume& start, const Volume& found, const Job& job,
 }
 
 Canvas draw_image(const Volume& image, const Job& job, const std::string& title) {
-  const Section section = section_of(image, job);
+  const CrossSection section = section_of(image, job);
   const double limit = usual_size(section.pixels, 0.995);
   Canvas canvas = canvas_for(section.height, 1);
   draw_section(canvas, 0, section, job, title,

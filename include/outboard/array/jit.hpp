@@ -31,20 +31,23 @@ struct JitOptions {
 };
 
 namespace array {
+class Function;
+}
+
+namespace detail {
 
 /// What `jit` makes, with the types of its arguments and results erased.
 class Traced {
  public:
   using Body = std::function<std::vector<Array>(const std::vector<Array>&)>;
   explicit Traced(const JitOptions& options);
-  Traced(const Traced& original, const outboard::program::StatePointer& state);
-  [[nodiscard]] outboard::program::StatePointer state_for(const std::vector<Array>& arguments,
-                                                          const Body& body) const;
+  Traced(const Traced& original, const StatePointer& state);
+  [[nodiscard]] StatePointer state_for(const std::vector<Array>& arguments, const Body& body) const;
   /// The body is run only if nothing has been compiled for such arguments.
   std::vector<Array> operator()(const std::vector<Array>& arguments, const Body& body) const;
 
  private:
-  std::shared_ptr<class Function> function_;
+  std::shared_ptr<array::Function> function_;
 };
 
 template <class Result>
@@ -71,7 +74,7 @@ auto unflattened(std::vector<Array> arrays) {
   }
 }
 
-}  // namespace array
+}  // namespace detail
 
 /// Compiles a callable that takes arrays and numbers as `Array`s, and returns nothing, an `Array`,
 /// or a tuple, a `std::array` or a vector of them. It is run to record what it does, once for each
@@ -87,7 +90,7 @@ class Jit {
     const std::index_sequence_for<Arguments...> positions;
     [[maybe_unused]] auto results = traced_({Array(arguments)...}, body(positions));
     using Result = decltype(invoke({}, positions));
-    if constexpr (!std::is_void_v<Result>) return array::unflattened<Result>(std::move(results));
+    if constexpr (!std::is_void_v<Result>) return detail::unflattened<Result>(std::move(results));
   }
 
   /// The program behind such a call, not yet optimised. It does not run.
@@ -98,7 +101,7 @@ class Jit {
   }
 
  protected:
-  Jit(const Jit& original, const outboard::program::StatePointer& state)
+  Jit(const Jit& original, const detail::StatePointer& state)
       : callable_(original.callable_), traced_(original.traced_, state) {}
 
  private:
@@ -109,19 +112,19 @@ class Jit {
   }
 
   template <class Positions>
-  [[nodiscard]] array::Traced::Body body(Positions /*positions*/) const {
+  [[nodiscard]] detail::Traced::Body body(Positions /*positions*/) const {
     return [this](const std::vector<Array>& given) {
       if constexpr (std::is_void_v<decltype(invoke({}, Positions()))>) {
         invoke(std::vector(given), Positions());
         return std::vector<Array>();
       } else {
-        return array::flattened(invoke(std::vector(given), Positions()));
+        return detail::flattened(invoke(std::vector(given), Positions()));
       }
     };
   }
 
   std::shared_ptr<Callable> callable_;
-  array::Traced traced_;
+  detail::Traced traced_;
 };
 
 template <class Callable>

@@ -33,7 +33,7 @@ struct Scratch {
 
 /// A function, compiled for one kind of call.
 struct Version {
-  Version(JitOptions options, program::StatePointer state)
+  Version(JitOptions options, detail::StatePointer state)
       : function(std::move(options), std::move(state)) {}
 
   array::Function function;
@@ -248,15 +248,15 @@ struct Draft {
     });
   }
 
-  [[nodiscard]] program::Workbench workbench(const nb::list& given, const nb::callable& body,
-                                             const std::string& name,
-                                             const nb::callable& describe) const {
+  [[nodiscard]] detail::Workbench workbench(const nb::list& given, const nb::callable& body,
+                                            const std::string& name,
+                                            const nb::callable& describe) const {
     const auto provenance = [&] {
       const nb::gil_scoped_acquire locked;
       return provenance_from(describe());
     };
     return reading(given, body, [&](auto arguments, const array::Function::Body& read) {
-      return program::Workbench(version->function.state_for(arguments, read, name, provenance));
+      return detail::Workbench(version->function.state_for(arguments, read, name, provenance));
     });
   }
 
@@ -309,11 +309,11 @@ void bind_dispatch(nb::module_& module) {
            [](Draft* self, const std::string& device, bool fastmath,
               const std::vector<std::pair<std::string, std::vector<double>>>& usual,
               const std::vector<std::string>& names,
-              const std::optional<program::Workbench>& schedule) {
+              const std::optional<detail::Workbench>& schedule) {
              JitOptions options{.device = device, .fastmath = fastmath, .names = names};
              for (const auto& [name, values] : usual) options.specialize.push_back({name, values});
-             new (self)
-                 Draft{std::make_shared<Version>(options, schedule ? schedule->state() : nullptr)};
+             new (self) Draft{
+                 std::make_shared<Version>(options, schedule ? state_of(*schedule) : nullptr)};
            })
       .def("trace", &Draft::trace)
       .def("workbench", &Draft::workbench)

@@ -44,7 +44,7 @@ std::optional<DType> find_type(PyArray_Descr* type) {
   return {};
 }
 
-PyArrayObject* as_array(nb::handle object) {
+PyArrayObject* as_numpy_array(nb::handle object) {
   return reinterpret_cast<PyArrayObject*>(object.ptr());
 }
 PyArray_Descr* as_type(nb::handle object) { return reinterpret_cast<PyArray_Descr*>(object.ptr()); }
@@ -113,7 +113,7 @@ std::int64_t item_bytes(DType dtype) { return row_of(dtype).bytes; }
 
 std::optional<array::Argument> view_of(nb::handle object) {
   if (!PyArray_CheckExact(object.ptr())) return {};
-  PyArrayObject* ndarray = as_array(object);
+  PyArrayObject* ndarray = as_numpy_array(object);
   const auto dtype = find_type(PyArray_DESCR(ndarray));
   if (!dtype) return {};
   const auto rank = static_cast<std::size_t>(PyArray_NDIM(ndarray));
@@ -125,7 +125,7 @@ std::optional<array::Argument> view_of(nb::handle object) {
 }
 
 bool is_native(nb::handle ndarray) {
-  PyArrayObject* elements = as_array(ndarray);
+  PyArrayObject* elements = as_numpy_array(ndarray);
   const std::int64_t part = PyArray_ITEMSIZE(elements) / (PyArray_ISCOMPLEX(elements) ? 2 : 1);
   auto bits = reinterpret_cast<std::intptr_t>(PyArray_DATA(elements));
   for (int axis = 0; axis < PyArray_NDIM(elements); ++axis) bits |= PyArray_STRIDE(elements, axis);
@@ -133,8 +133,8 @@ bool is_native(nb::handle ndarray) {
 }
 
 nb::object native_copy(nb::handle ndarray) {
-  PyArray_Descr* type = PyArray_DescrFromType(PyArray_TYPE(as_array(ndarray)));
-  return owned(PyArray_FromArray(as_array(ndarray), type, NPY_ARRAY_ENSURECOPY));
+  PyArray_Descr* type = PyArray_DescrFromType(PyArray_TYPE(as_numpy_array(ndarray)));
+  return owned(PyArray_FromArray(as_numpy_array(ndarray), type, NPY_ARRAY_ENSURECOPY));
 }
 
 Strided share(nb::handle ndarray) {
@@ -178,7 +178,8 @@ nb::object to_numpy(const Strided& elements, nb::handle base) {
       base ? nb::borrow(base) : nb::capsule(new Owner(elements.first), [](void* held) noexcept {
         delete static_cast<Owner*>(held);
       });
-  if (PyArray_SetBaseObject(as_array(ndarray), owner.release().ptr()) < 0) throw nb::python_error();
+  if (PyArray_SetBaseObject(as_numpy_array(ndarray), owner.release().ptr()) < 0)
+    throw nb::python_error();
   return ndarray;
 }
 

@@ -130,7 +130,7 @@ void bind_tracing(nb::module_& module) {
   module.def("gradients", [](const nb::list& inputs, const nb::callable& function) {
     std::vector<Array> arrays;
     for (const nb::handle input : inputs) arrays.push_back(array_from(input));
-    return to_python(array::gradients(arrays, [&](const std::vector<Array>& copies) {
+    return to_python(detail::gradients(arrays, [&](const std::vector<Array>& copies) {
       return from_python<Array>(trace_path(function, nb::make_tuple(to_python(copies))),
                                 "the function's result");
     }));

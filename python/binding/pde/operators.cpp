@@ -84,7 +84,7 @@ nb::tuple bind_run(const Operator& op, Step time_m, Step time_M, std::optional<d
   nb::list numbers;
   for (const auto& [name, constant, value] : bound.numbers)
     numbers.append(nb::make_tuple(name, constant, value));
-  return nb::make_tuple(program::Workbench(bound.state), bound.fields, numbers);
+  return nb::make_tuple(outboard::detail::Workbench(bound.state), bound.fields, numbers);
 }
 
 pde::Pullback vjp(const Operator& op, const std::vector<Formula>& wrt,

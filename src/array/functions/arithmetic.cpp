@@ -1,11 +1,11 @@
 #include "array/functions/arithmetic.hpp"
 
 #include <cmath>
-#include <limits>
 #include <optional>
 
 #include "array/functions/complex_math.hpp"
 #include "ir/ops.hpp"
+#include "support/infinity.hpp"
 
 namespace outboard::array {
 namespace {
@@ -13,13 +13,10 @@ namespace {
 using ir::Expr;
 using ir::OpCode;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 /// Products lose up to half a unit in the last place for each factor.
 constexpr double largest_unrolled_power = 12;
 
-bool is_boolean(const Number& a) { return a.real.type() == ir::Type::boolean; }
-bool is_inexact(const Number& a) { return ir::is_real(a.real.type()); }
-Expr absolute(const Expr& a) { return ir::tidy(OpCode::abs, {a}); }
+bool has_real_parts(const Number& a) { return ir::is_real(a.real.type()); }
 
 std::optional<ir::Value> folded(const Expr& expr) {
   if (const auto* constant = expr.as<ir::Const>()) return constant->value;
@@ -43,7 +40,7 @@ Number whole_power(const Number& base, int exponent) {
 std::optional<Number> unrolled_power(const Number& base, double exponent) {
   const double size = std::abs(exponent);
   if (!(size <= largest_unrolled_power) || std::fmod(size, 0.5) != 0) return std::nullopt;
-  if (exponent < 0 && !is_inexact(base)) return std::nullopt;
+  if (exponent < 0 && !has_real_parts(base)) return std::nullopt;
   if (exponent == 0.5) {
     return base.imaginary ? complex_sqrt(base) : Number(ir::op(OpCode::sqrt, {base.real}));
   }
@@ -159,17 +156,18 @@ Expr is_nonzero(const Number& a) {
 
 Expr is_nan(const Number& a) {
   if (a.imaginary) return is_nan(a.real) || is_nan(*a.imaginary);
-  return is_inexact(a) ? ir::unequal(a.real, a.real) : ir::boolean(false);
+  return has_real_parts(a) ? ir::unequal(a.real, a.real) : ir::boolean(false);
 }
 
 Expr is_infinite(const Number& a) {
   if (a.imaginary) return is_infinite(a.real) || is_infinite(*a.imaginary);
-  return is_inexact(a) ? ir::equal(absolute(a.real), like(a.real, infinity)) : ir::boolean(false);
+  return has_real_parts(a) ? ir::equal(absolute(a.real), like(a.real, infinity))
+                           : ir::boolean(false);
 }
 
 Expr is_finite(const Number& a) {
   if (a.imaginary) return is_finite(a.real) && is_finite(*a.imaginary);
-  return is_inexact(a) ? ir::less(absolute(a.real), like(a.real, infinity)) : ir::boolean(true);
+  return has_real_parts(a) ? ir::less(absolute(a.real), like(a.real, infinity)) : ir::boolean(true);
 }
 
 Expr is_equal(const Number& a, const Number& b) {
@@ -222,7 +220,7 @@ Number raise_to(const Number& base, const Number& exponent) {
     if (const auto unrolled = unrolled_power(base, *known)) return *unrolled;
   }
   if (base.imaginary) return complex_power(base, exponent);
-  return ir::tidy(is_inexact(base) ? OpCode::pow : OpCode::int_pow, {base.real, exponent.real});
+  return ir::tidy(has_real_parts(base) ? OpCode::pow : OpCode::int_pow, {base.real, exponent.real});
 }
 
 }  // namespace outboard::array

@@ -17,6 +17,9 @@ Number literal(double value, DType dtype);
 /// The value of a constant, which may have been converted.
 std::optional<double> constant_value(const ir::Expr& expr);
 
+inline bool is_boolean(const Number& a) { return a.real.type() == ir::Type::boolean; }
+inline ir::Expr absolute(const ir::Expr& a) { return ir::tidy(ir::OpCode::abs, {a}); }
+
 /// Booleans add as "or", and multiply as "and".
 Number add(const Number& a, const Number& b);
 Number subtract(const Number& a, const Number& b);

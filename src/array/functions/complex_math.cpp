@@ -14,7 +14,6 @@ using ir::Expr;
 using ir::op;
 using ir::OpCode;
 
-Expr absolute(const Expr& a) { return op(OpCode::abs, {a}); }
 Expr with_sign(const Expr& size, const Expr& sign) { return op(OpCode::copysign, {size, sign}); }
 
 /// A product in which a zero second factor beats an infinite or NaN first one.

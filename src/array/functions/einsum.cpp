@@ -98,7 +98,7 @@ Subscripts parse(std::string_view text, const std::vector<Array>& operands) {
 }
 
 /// A view along the diagonal of the axes that share a label.
-Labelled diagonal_of(const Array& array, const Labels& labels) {
+Labelled along_repeated_labels(const Array& array, const Labels& labels) {
   Labels distinct;
   Shape shape;
   std::vector<std::ptrdiff_t> sources;
@@ -179,7 +179,7 @@ Array einsum(std::string_view subscripts, const std::vector<Array>& operands) {
     std::vector<Labelled> factors;
     for (std::size_t i = 0; i < operands.size(); ++i) {
       dtype = promote_types(dtype, operands[i].dtype());
-      factors.push_back(diagonal_of(operands[i], labels[i]));
+      factors.push_back(along_repeated_labels(operands[i], labels[i]));
     }
     if (factors.size() == 1) {
       const bool is_view = !result.empty() && result.size() == factors[0].labels.size();

@@ -97,7 +97,7 @@ Array squared_magnitudes(const Array& x) {
 }
 
 /// NumPy gives 0 for the largest of no magnitudes, but raises for the least.
-Array extreme(const Array& magnitudes, bool largest, ReduceOptions over) {
+Array extreme_magnitude(const Array& magnitudes, bool largest, ReduceOptions over) {
   if (!largest) return min(magnitudes, over);
   over.initial = 0;
   return max(magnitudes, over);
@@ -111,7 +111,7 @@ Array vector_norm(const Array& x, const Order& ord, const ReduceOptions& over) {
   if (p == 2) return sqrt(sum(squared_magnitudes(x), over));
   if (p == 0) return sum(astype(x != 0, real_type(x.dtype())), over);
   if (p == 1) return sum(abs(x), over);
-  if (std::isinf(p)) return extreme(abs(x), p > 0, over);
+  if (std::isinf(p)) return extreme_magnitude(abs(x), p > 0, over);
   return power(sum(power(abs(x), p), over), 1 / p);
 }
 
@@ -131,11 +131,11 @@ Array matrix_norm(const Array& x, const Order& ord) {
   }
   if (ord == Order("nuc")) return sum(singular_values(x), {.axis = -1});
   const double p = std::holds_alternative<double>(ord) ? std::get<double>(ord) : 0;
-  if (std::abs(p) == 2) return extreme(singular_values(x), p > 0, {.axis = -1});
+  if (std::abs(p) == 2) return extreme_magnitude(singular_values(x), p > 0, {.axis = -1});
   if (std::abs(p) != 1 && !std::isinf(p)) {
     fail(Error::Kind::value, {}, "a matrix norm's order is 'fro', 'nuc', or ±1, ±2 or ±inf.");
   }
-  return extreme(sum(abs(x), {.axis = std::isinf(p) ? -1 : -2}), p > 0, {.axis = -1});
+  return extreme_magnitude(sum(abs(x), {.axis = std::isinf(p) ? -1 : -2}), p > 0, {.axis = -1});
 }
 
 /// A lower Cholesky factor, to first order after a change to its matrix's lower triangle.

@@ -42,7 +42,7 @@ Expr gamma_pole(X x) { return not_positive(x) && is_whole(x); }
 Expr finite_pole(X x) { return gamma_pole(x) && is_finite(x); }
 
 template <OpCode code, Expr (*outside)(X) = nowhere>
-Array unary(Arguments arguments) {
+Array of_one_real(Arguments arguments) {
   const Expr x = real_of(arguments[0]);
   check_domain(outside(x));
   return weak(ir::op(code, {x}));
@@ -51,7 +51,7 @@ Array unary(Arguments arguments) {
 /// For a function that can overflow.
 template <OpCode code, Expr (*outside)(X) = nowhere>
 Array growing(Arguments arguments) {
-  Array result = unary<code, outside>(arguments);
+  Array result = of_one_real<code, outside>(arguments);
   check_range(real_of(result), is_finite(real_of(arguments[0])));
   // These have no derivative. A variable remembers the user's line, for the error that says so.
   if (code == OpCode::gamma || code == OpCode::lgamma)
@@ -60,13 +60,13 @@ Array growing(Arguments arguments) {
 }
 
 template <OpCode code>
-Array binary(Arguments x) {
+Array of_two_reals(Arguments x) {
   return weak(ir::op(code, {real_of(x[0]), real_of(x[1])}));
 }
 
 template <OpCode code>
-Array rounded(Arguments x) {
-  return to_int(is_inexact(x[0].dtype()) ? unary<code>(x) : x[0]);
+Array rounded_to_int(Arguments x) {
+  return to_int(is_inexact(x[0].dtype()) ? of_one_real<code>(x) : x[0]);
 }
 
 template <Expr (*test)(const Number&)>
@@ -75,12 +75,12 @@ Array tested(Arguments x) {
 }
 
 Array logarithm(Arguments x) {
-  const auto natural = [](const Array& y) { return unary<OpCode::log, not_positive>({y}); };
+  const auto natural = [](const Array& y) { return of_one_real<OpCode::log, not_positive>({y}); };
   const Array result = natural(x[0]);
   return x.size() == 1 ? result : result / natural(x[1]);
 }
 
-Array power(Arguments arguments) {
+Array real_power(Arguments arguments) {
   const Expr x = real_of(arguments[0]);
   const Expr y = real_of(arguments[1]);
   const Expr finite = is_finite(x) && is_finite(y);
@@ -94,12 +94,12 @@ Array remainder(Arguments arguments) {
   const Expr x = real_of(arguments[0]);
   const Expr y = real_of(arguments[1]);
   check_domain((is_infinite(x) || !is_nonzero(y)) && !is_nan(x) && !is_nan(y));
-  return binary<OpCode::fmod>(arguments);
+  return of_two_reals<OpCode::fmod>(arguments);
 }
 
 Array length(Arguments x) {
-  Array result = x.empty() ? 0.0 : unary<OpCode::abs>(x);
-  for (std::size_t i = 1; i < x.size(); ++i) result = binary<OpCode::hypot>({result, x[i]});
+  Array result = x.empty() ? 0.0 : of_one_real<OpCode::abs>(x);
+  for (std::size_t i = 1; i < x.size(); ++i) result = of_two_reals<OpCode::hypot>({result, x[i]});
   return result;
 }
 
@@ -132,46 +132,46 @@ struct Row {
   std::size_t most = fewest;
 };
 
-constexpr double degree = std::numbers::pi / 180;
+constexpr double radians_per_degree = std::numbers::pi / 180;
 
-const auto table = std::to_array<Row>({
-    {"sqrt", unary<OpCode::sqrt, is_negative>},
-    {"cbrt", unary<OpCode::cbrt>},
+const auto math_table = std::to_array<Row>({
+    {"sqrt", of_one_real<OpCode::sqrt, is_negative>},
+    {"cbrt", of_one_real<OpCode::cbrt>},
     {"exp", growing<OpCode::exp>},
     {"exp2", growing<OpCode::exp2>},
     {"expm1", growing<OpCode::expm1>},
     {"log", logarithm, 1, 2},
-    {"log2", unary<OpCode::log2, not_positive>},
-    {"log10", unary<OpCode::log10, not_positive>},
-    {"log1p", unary<OpCode::log1p, minus_one_or_below>},
-    {"pow", power, 2},
-    {"sin", unary<OpCode::sin, infinite>},
-    {"cos", unary<OpCode::cos, infinite>},
-    {"tan", unary<OpCode::tan, infinite>},
-    {"asin", unary<OpCode::asin, beyond_one>},
-    {"acos", unary<OpCode::acos, beyond_one>},
-    {"atan", unary<OpCode::atan>},
-    {"atan2", binary<OpCode::atan2>, 2},
+    {"log2", of_one_real<OpCode::log2, not_positive>},
+    {"log10", of_one_real<OpCode::log10, not_positive>},
+    {"log1p", of_one_real<OpCode::log1p, minus_one_or_below>},
+    {"pow", real_power, 2},
+    {"sin", of_one_real<OpCode::sin, infinite>},
+    {"cos", of_one_real<OpCode::cos, infinite>},
+    {"tan", of_one_real<OpCode::tan, infinite>},
+    {"asin", of_one_real<OpCode::asin, beyond_one>},
+    {"acos", of_one_real<OpCode::acos, beyond_one>},
+    {"atan", of_one_real<OpCode::atan>},
+    {"atan2", of_two_reals<OpCode::atan2>, 2},
     {"hypot", length, 0, SIZE_MAX},
     {"sinh", growing<OpCode::sinh>},
     {"cosh", growing<OpCode::cosh>},
-    {"tanh", unary<OpCode::tanh>},
-    {"asinh", unary<OpCode::asinh>},
-    {"acosh", unary<OpCode::acosh, below_one>},
-    {"atanh", unary<OpCode::atanh, one_or_beyond>},
-    {"erf", unary<OpCode::erf>},
-    {"erfc", unary<OpCode::erfc>},
+    {"tanh", of_one_real<OpCode::tanh>},
+    {"asinh", of_one_real<OpCode::asinh>},
+    {"acosh", of_one_real<OpCode::acosh, below_one>},
+    {"atanh", of_one_real<OpCode::atanh, one_or_beyond>},
+    {"erf", of_one_real<OpCode::erf>},
+    {"erfc", of_one_real<OpCode::erfc>},
     {"gamma", growing<OpCode::gamma, gamma_pole>},
     {"lgamma", growing<OpCode::lgamma, finite_pole>},
-    {"radians", [](Arguments x) { return to_float(x[0]) * degree; }},
+    {"radians", [](Arguments x) { return to_float(x[0]) * radians_per_degree; }},
     {"degrees", [](Arguments x) { return to_float(x[0]) * (180 / std::numbers::pi); }},
-    {"fabs", unary<OpCode::abs>},
-    {"copysign", binary<OpCode::copysign>, 2},
-    {"nextafter", binary<OpCode::nextafter>, 2},
+    {"fabs", of_one_real<OpCode::abs>},
+    {"copysign", of_two_reals<OpCode::copysign>, 2},
+    {"nextafter", of_two_reals<OpCode::nextafter>, 2},
     {"fmod", remainder, 2},
-    {"floor", rounded<OpCode::floor>},
-    {"ceil", rounded<OpCode::ceil>},
-    {"trunc", rounded<OpCode::trunc>},
+    {"floor", rounded_to_int<OpCode::floor>},
+    {"ceil", rounded_to_int<OpCode::ceil>},
+    {"trunc", rounded_to_int<OpCode::trunc>},
     {"isnan", tested<is_nan>},
     {"isinf", tested<is_infinite>},
     {"isfinite", tested<is_finite>},
@@ -183,14 +183,15 @@ const auto table = std::to_array<Row>({
 
 std::vector<std::string_view> math_names() {
   std::vector<std::string_view> names;
-  for (const Row& row : table) names.push_back(row.name);
+  for (const Row& row : math_table) names.push_back(row.name);
   return names;
 }
 
 Array call_math(std::string_view name, const std::vector<Array>& arguments) {
   return operation(fmt::format("math.{}", name), [&] {
-    const auto* row = std::ranges::find(table, name, &Row::name);
-    if (row == table.end()) fail(Error::Kind::unsupported, {}, "this function is not supported");
+    const auto* row = std::ranges::find(math_table, name, &Row::name);
+    if (row == math_table.end())
+      fail(Error::Kind::unsupported, {}, "this function is not supported");
     if (arguments.size() < row->fewest || arguments.size() > row->most) {
       fail(Error::Kind::type, {}, "it does not take {} arguments", arguments.size());
     }

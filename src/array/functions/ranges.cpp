@@ -25,7 +25,7 @@ Expr whole_count(const Expr& start, const Expr& stop, const Expr& step) {
   return simplify(holds(ir::at_most(0, count)) ? count : ir::max(count, 0));
 }
 
-Expr count_of(const Array& start, const Array& stop, const Array& step) {
+Expr length_of_range(const Array& start, const Array& stop, const Array& step) {
   for (const Array& bound : {start, stop, step}) {
     require_ndim(bound, "a bound or step", 0, 0);
     require_same_kind(bound.dtype(), DType::float64);
@@ -99,7 +99,7 @@ std::vector<Array> grid_lines(const std::vector<Slice>& slices) {
       lines.push_back(arange(start, *slice.stop, step, dtype));
     } else {
       lines.push_back(
-          generate({count_of(start, *slice.stop, step)}, dtype, [&](const Place& place) {
+          generate({length_of_range(start, *slice.stop, step)}, dtype, [&](const Place& place) {
             return stepped(convert(element(start, {}), dtype), convert(element(step, {}), dtype),
                            place[0], dtype);
           }));
@@ -124,7 +124,7 @@ Array arange(const Array& stop) { return arange(0, stop); }
 
 Array arange(const Array& start, const Array& stop, const Array& step, std::optional<DType> dtype) {
   return operation("arange", [&] {
-    const Expr count = count_of(start, stop, step);
+    const Expr count = length_of_range(start, stop, step);
     const DType type = dtype.value_or(
         result_type({as_type(0, DType::int64), strong(start), strong(stop), strong(step)}));
     if (type == DType::boolean) fail(Error::Kind::type, {}, "a range cannot be of booleans");

@@ -10,6 +10,7 @@
 #include "array/functions/reduction.hpp"
 #include "outboard/array/shape.hpp"
 #include "support/error.hpp"
+#include "support/infinity.hpp"
 
 namespace outboard {
 namespace {
@@ -17,8 +18,6 @@ namespace {
 using namespace array;
 using ir::Expr;
 using Options = const ReduceOptions&;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 Array reduce(std::string_view name, std::string_view ufunc, const Array& array, Options options) {
   return operation(name, [&] { return Ufunc(ufunc).reduce(array, options); });

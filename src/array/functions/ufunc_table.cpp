@@ -1,13 +1,13 @@
 #include "array/functions/ufunc_table.hpp"
 
 #include <array>
-#include <limits>
 #include <numbers>
 #include <utility>
 
 #include "array/functions/arithmetic.hpp"
 #include "array/functions/complex_math.hpp"
 #include "support/error.hpp"
+#include "support/infinity.hpp"
 
 namespace outboard::array {
 namespace {
@@ -39,7 +39,6 @@ Number rounded(N x) {
   return x.imaginary ? Number(real, ir::op(code, {*x.imaginary})) : Number(real);
 }
 
-bool is_boolean(N x) { return x.real.type() == ir::Type::boolean; }
 Number differs(N a, N b) { return !is_equal(a, b); }
 Number logical_not(N x) { return !x.real; }
 
@@ -89,7 +88,6 @@ Number add_logarithms(N a, N b, double log_base) {
 }
 
 constexpr double degree = std::numbers::pi / 180;
-constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr Gives same = Gives::same;
 constexpr Gives boolean = Gives::boolean;
 

@@ -207,6 +207,11 @@ void release_block(void* block) noexcept {
   give_back(pages);
 }
 
+std::shared_ptr<std::byte> take_shared_block(std::int64_t bytes) {
+  const std::unique_ptr<void, void (*)(void*)> block(take_block(bytes), release_block);
+  return share_block(block.get());
+}
+
 std::shared_ptr<std::byte> share_block(void* block) {
   ++header_of(block)->owners;
   return {static_cast<std::byte*>(block), release_block};

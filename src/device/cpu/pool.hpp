@@ -19,6 +19,8 @@ void* take_block(std::int64_t bytes);
 void release_block(void* block) noexcept;
 /// Adds an owner to a block that the caller owns.
 std::shared_ptr<std::byte> share_block(void* block);
+/// A new block, with the result as its only owner.
+std::shared_ptr<std::byte> take_shared_block(std::int64_t bytes);
 
 /// The bytes of the large blocks that are kept, and the most that there may be.
 std::int64_t pooled_bytes();

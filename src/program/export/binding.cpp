@@ -167,7 +167,7 @@ void write_callbacks(emit::SourceText& out, const Interface& interface) {
   out.line("}}\n");
 }
 
-std::string listed(const std::vector<std::int64_t>& sizes) {
+std::string listed_sizes(const std::vector<std::int64_t>& sizes) {
   return sizes.empty() ? "0"
                        : join(sizes, ", ", [](std::int64_t size) { return std::to_string(size); });
 }
@@ -195,7 +195,7 @@ void write_takes(emit::SourceText& out, const Interface& interface) {
     if (!array.is_array || array.is_passed) continue;
     take(i,
          fmt::format("(ob_given){{ob_table_{}, {{{}}}}}", view_number(signature, i),
-                     listed(array.example_shape)),
+                     listed_sizes(array.example_shape)),
          array.shape.size(), width(array.dtype));
   }
 }
@@ -216,9 +216,10 @@ void write_call(emit::SourceText& out, const Interface& interface,
   for (const Parameter& array : signature.parameters) {
     if (!array.is_array) continue;
     const bool has_own_axes = array.family > 0 && array.record_axes < array.shape.size();
-    out.line("{},",
-             view_text(array.path, array.dtype, array.shape.size(), array.is_written,
-                       has_own_axes ? ", .shape = {" + listed(array.example_shape) + "}" : ""));
+    out.line(
+        "{},",
+        view_text(array.path, array.dtype, array.shape.size(), array.is_written,
+                  has_own_axes ? ", .shape = {" + listed_sizes(array.example_shape) + "}" : ""));
   }
   if (count == 0) out.line("{{0}}");
   out.line("}};");

@@ -146,7 +146,7 @@ std::string within_margin(const std::string& text) {
   return result;
 }
 
-std::string element_type(const Item& item) {
+std::string fortran_element_type(const Item& item) {
   return item.kind == Kind::records ? "type(" + item.type + ")"
                                     : std::string(element_of(item.dtype).in_fortran);
 }
@@ -201,10 +201,11 @@ class Module {
                                         : item.is_written ? ", target, intent(inout)"
                                                           : ", target, intent(in)";
     const std::string remark = interface_.remark(item, true);
-    return fmt::format("    {}{} :: {}{}{}{}\n",
-                       item.kind == Kind::group ? "type(" + item.type + ")" : element_type(item),
-                       attributes, item.name, colons(item.rank), points ? " => null()" : "",
-                       remark.empty() ? "" : " ! " + remark);
+    return fmt::format(
+        "    {}{} :: {}{}{}{}\n",
+        item.kind == Kind::group ? "type(" + item.type + ")" : fortran_element_type(item),
+        attributes, item.name, colons(item.rank), points ? " => null()" : "",
+        remark.empty() ? "" : " ! " + remark);
   }
 
   [[nodiscard]] std::string field(const Item& item) const {
@@ -212,7 +213,7 @@ class Module {
     std::ranges::reverse(shape);
     const std::string sizes =
         join(shape, ", ", [](std::int64_t size) { return std::to_string(size); });
-    return fmt::format("    {} :: {}{}\n", element_type(item), item.name,
+    return fmt::format("    {} :: {}{}\n", fortran_element_type(item), item.name,
                        sizes.empty() ? "" : "(" + sizes + ")");
   }
 
@@ -245,7 +246,7 @@ class Module {
 
   /// Gives the number of the procedures for arrays of an item's type and rank.
   std::size_t helper(const Item& item, std::string_view pattern) {
-    const std::string type = element_type(item);
+    const std::string type = fortran_element_type(item);
     const std::size_t number =
         numbers_.emplace(type + colons(item.rank), numbers_.size() + 1).first->second;
     std::string strides;

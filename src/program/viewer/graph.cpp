@@ -53,7 +53,7 @@ constexpr int most_nodes = 40;
 
 class Builder {
  public:
-  Builder(const Program& program, const Values& values, bool knows_steps, int paths)
+  Builder(const ir::Program& program, const Values& values, bool knows_steps, int paths)
       : program_(program),
         buffers_(all_buffers(program)),
         values_(values),
@@ -333,7 +333,7 @@ class Builder {
     for (const Body* inner : bodies(stmt)) visit(*inner);
   }
 
-  const Program& program_;
+  const ir::Program& program_;
   std::unordered_map<Symbol, Buffer> buffers_;
   Values values_;
   Survey survey_;
@@ -350,7 +350,8 @@ class Builder {
 
 }  // namespace
 
-Graph graph_of(const Program& program, const Substitution& scalars, bool knows_steps, int paths) {
+Graph graph_of(const ir::Program& program, const Substitution& scalars, bool knows_steps,
+               int paths) {
   return Builder(program, Values(program, scalars), knows_steps, paths).finish();
 }
 

@@ -64,7 +64,7 @@ std::vector<Story::Offer> offers_of(const StatePointer& state, const Story::Chap
     for (const Place& place : places) offers.push_back({place});
   }
   for (const Rewrite& row : rewrite_table()) {
-    for (const Site& site : Workbench(state).matches(row.name)) {
+    for (const Site& site : matches(*state, row.name)) {
       const auto is_there = [&](const Story::Offer& offer) { return offer.place.site == site; };
       std::ranges::find_if(offers, is_there)->rewrites.push_back(row.name);
     }

@@ -85,7 +85,7 @@ struct Parts {
 /// It goes through the program once with intervals, for the regions, and then along each path.
 class Surveyor {
  public:
-  Surveyor(const Program& program, const Values& values, int paths)
+  Surveyor(const ir::Program& program, const Values& values, int paths)
       : buffers_(all_buffers(program)), values_(values), overall_(values) {
     for (const Stmt& job : compile::jobs_in(program.body))
       tallies_[&job.node()].locals = declared_in({job});
@@ -365,7 +365,7 @@ double Effort::Flow::bytes() const {
   return region.elements(direct, indirect) * info(buffer.type()).bytes;
 }
 
-Survey survey(const Program& program, const Values& values, int paths) {
+Survey survey(const ir::Program& program, const Values& values, int paths) {
   return Surveyor(program, values, paths).finish();
 }
 

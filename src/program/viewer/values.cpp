@@ -88,7 +88,7 @@ const Call* pace_of(const Stmt& stmt) {
   return nullptr;
 }
 
-Values::Values(const Program& program, const Substitution& scalars) {
+Values::Values(const ir::Program& program, const Substitution& scalars) {
   for (const auto& [var, value] : scalars) set(var.as<Var>()->symbol, (*this)(value));
   for_each_stmt(program.body, [&](const Stmt& stmt) {
     const Call* const pace = pace_of(stmt);

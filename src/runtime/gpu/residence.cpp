@@ -58,11 +58,6 @@ struct Replica {
   }
 };
 
-std::shared_ptr<std::byte> host_block(std::int64_t bytes) {
-  const std::unique_ptr<void, void (*)(void*)> block(cpu::take_block(bytes), cpu::release_block);
-  return cpu::share_block(block.get());
-}
-
 class Whole;
 
 /// Those that have memory on a device, from the one that was used longest ago. It is never
@@ -190,7 +185,7 @@ class Whole final : public Residence, public std::enable_shared_from_this<Whole>
     if (!held || accelerator() == nullptr) return written_on_host();
     try {
       const auto turn = held->accelerator.lock();
-      const std::shared_ptr<std::byte> staged = host_block(part.bytes());
+      const std::shared_ptr<std::byte> staged = cpu::take_shared_block(part.bytes());
       if (part.has_gaps()) held->download(offset + part.first, staged.get(), part.bytes());
       copy_elements(staged.get() - part.first, claim_home().get() + offset, part);
       held->upload(offset + part.first, staged.get(), part.bytes());
@@ -291,7 +286,7 @@ class Whole final : public Residence, public std::enable_shared_from_this<Whole>
     if (!extent_.has_gaps()) {
       return replica.download(extent_.first, host + extent_.first, extent_.bytes());
     }
-    const std::shared_ptr<std::byte> staged = host_block(extent_.bytes());
+    const std::shared_ptr<std::byte> staged = cpu::take_shared_block(extent_.bytes());
     replica.download(extent_.first, staged.get(), extent_.bytes());
     copy_elements(host, staged.get() - extent_.first, extent_);
   }
@@ -413,7 +408,8 @@ std::shared_ptr<Residence> Residence::adopt(Accelerator& accelerator,
                                             std::shared_ptr<gpu::Memory> memory,
                                             std::int64_t bytes) {
   const auto whole = std::make_shared<Whole>(
-      "an array", Extent{.end = bytes}, [bytes] { return host_block(bytes); }, Start::unwritten);
+      "an array", Extent{.end = bytes}, [bytes] { return cpu::take_shared_block(bytes); },
+      Start::unwritten);
   const auto replica = std::make_shared<Replica>(Replica{accelerator, std::move(memory), 0});
   const auto turn = accelerator.lock();
   whole->settle_in(replica);

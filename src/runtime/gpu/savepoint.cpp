@@ -15,7 +15,7 @@ namespace {
 
 using std::int64_t;
 
-constexpr int64_t piece_bytes = 256 << 10;
+constexpr int64_t saved_piece_bytes = 256 << 10;
 
 bool is_zero(const std::byte* first, int64_t bytes) {
   return first[0] == std::byte{} && std::memcmp(first, first + 1, bytes - 1) == 0;
@@ -65,13 +65,14 @@ class Savepoint::OnHost {
     const int64_t count = std::ssize(is_kept_);
 #pragma omp parallel for num_threads(cpu::thread_count()) if (count > 2)
     for (int64_t piece = 0; piece < count; ++piece) {
-      action(piece, piece * piece_bytes, std::min(piece_bytes, bytes - piece * piece_bytes));
+      action(piece, piece * saved_piece_bytes,
+             std::min(saved_piece_bytes, bytes - piece * saved_piece_bytes));
     }
   }
 
   void copy() {
     const Extent& extent = residence_->extent();
-    is_kept_.assign((extent.bytes() + piece_bytes - 1) / piece_bytes, 0);
+    is_kept_.assign((extent.bytes() + saved_piece_bytes - 1) / saved_piece_bytes, 0);
     if (!was_blank_ || extent.has_gaps())
       copy_.reset(static_cast<std::byte*>(cpu::take_block(extent.bytes())));
     host_ = residence_->on_host(true);

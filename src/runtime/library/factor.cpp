@@ -11,7 +11,7 @@ namespace outboard::library {
 namespace {
 
 /// The largest order at which loops beat a call.
-constexpr std::int64_t most_for_loops = 8;
+constexpr std::int64_t most_rows_for_loops = 8;
 constexpr std::int64_t panel_width = 64;
 
 /// A long factorisation that is not split among our threads gets BLAS's own.
@@ -131,7 +131,7 @@ bool lu_by_panels(const Matrix<T>& a, std::int64_t* pivots, int threads) {
 
 template <class T>
 bool factor_lu(Packed<T>& a, std::int64_t* pivots) {
-  if (std::min(a.rows, a.columns) <= most_for_loops) return lu_by_loops(a, pivots);
+  if (std::min(a.rows, a.columns) <= most_rows_for_loops) return lu_by_loops(a, pivots);
   const BlasCall call(true);
   const int threads =
       a.rows != a.columns || a.rows < 4 * panel_width ? 1 : blas_threads_for(std::pow(a.rows, 3));
@@ -143,9 +143,9 @@ void solve_lu(const Packed<T>& factors, const std::int64_t* pivots, Packed<T>& b
   const std::int64_t n = factors.rows;
   for (std::int64_t j = 0; j < b.columns; ++j) {
     for (std::int64_t i = 0; i < n; ++i) std::swap(b(i, j), b(pivots[i], j));
-    if (n <= most_for_loops) substitute_by_loops(factors, b.first + j * n);
+    if (n <= most_rows_for_loops) substitute_by_loops(factors, b.first + j * n);
   }
-  if (n <= most_for_loops) return;
+  if (n <= most_rows_for_loops) return;
   const BlasCall call(true);
   const double work = static_cast<double>(n * n) * static_cast<double>(b.columns);
   const int threads = blas_threads_for(work);
@@ -176,7 +176,7 @@ T determinant_of_lu(const Packed<T>& factors, const std::int64_t* pivots) {
 template <class T>
 bool factor_cholesky(Packed<T>& a) {
   for (std::int64_t j = 0; j < a.rows; ++j) std::fill_n(&a(0, j), j, T{0});
-  if (a.rows <= most_for_loops) return cholesky_by_loops(a);
+  if (a.rows <= most_rows_for_loops) return cholesky_by_loops(a);
   const BlasCall call(runs_alone(a.rows));
   std::int64_t status = 0;
   lapack().potrf.call<T>('L', a.rows, a.first, a.rows, &status);
@@ -224,5 +224,6 @@ INSTANTIATE(float);
 INSTANTIATE(double);
 INSTANTIATE(std::complex<float>);
 INSTANTIATE(std::complex<double>);
+#undef INSTANTIATE
 
 }  // namespace outboard::library

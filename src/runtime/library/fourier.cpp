@@ -159,5 +159,6 @@ INSTANTIATE(std::complex<float>, float);
 INSTANTIATE(std::complex<double>, double);
 INSTANTIATE(std::complex<float>, std::complex<float>);
 INSTANTIATE(std::complex<double>, std::complex<double>);
+#undef INSTANTIATE
 
 }  // namespace outboard::library

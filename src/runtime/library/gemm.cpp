@@ -166,5 +166,6 @@ INSTANTIATE(float);
 INSTANTIATE(double);
 INSTANTIATE(std::complex<float>);
 INSTANTIATE(std::complex<double>);
+#undef INSTANTIATE
 
 }  // namespace outboard::library

@@ -38,7 +38,7 @@ std::vector<BufferUse> host_uses(const Sides& sides, const Body& body) {
   return uses;
 }
 
-bool overwrites(const Stmt& stmt, const Symbol& buffer) {
+bool fills_or_copies_all(const Stmt& stmt, const Symbol& buffer) {
   const auto* copy = stmt.as<Copy>();
   return copy != nullptr ? copy->target == buffer && copy->target_at.empty()
                          : stmt.as<Fill>() != nullptr && stmt.as<Fill>()->at.empty();
@@ -51,7 +51,8 @@ std::vector<BufferUse> buffer_uses(const Sides& sides, const Stmt& stmt) {
   if (!sides.is_device_work(stmt)) return uses;
   const SymbolSet written = buffers_written_in({stmt});
   for (const Symbol& buffer : sides.device_buffers(stmt))
-    uses.push_back({buffer, Side::device, written.contains(buffer), overwrites(stmt, buffer)});
+    uses.push_back(
+        {buffer, Side::device, written.contains(buffer), fills_or_copies_all(stmt, buffer)});
   return uses;
 }
 

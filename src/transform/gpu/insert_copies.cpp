@@ -40,10 +40,10 @@ struct Summary {
   bool is_written = false;
 };
 
-class Placer {
+class CopyPlacer {
  public:
-  Placer(const Program& program, const std::vector<Routine>& offered,
-         const std::vector<Symbol>& kept)
+  CopyPlacer(const Program& program, const std::vector<Routine>& offered,
+             const std::vector<Symbol>& kept)
       : sides_(program, offered), checks_on_device_(kernels_may_fail(program.body)) {
     for (const auto& [symbol, summary] : summarize(program.body)) overall_.emplace(symbol, summary);
     for (const Buffer& buffer : program.buffers) parameters_.insert(buffer.symbol);
@@ -345,7 +345,7 @@ class Placer {
 
 Program insert_copies(Program program, const std::vector<Routine>& offered,
                       const std::vector<Symbol>& kept) {
-  Placer placer(program, offered, kept);
+  CopyPlacer placer(program, offered, kept);
   return placer.place(std::move(program));
 }
 

@@ -18,10 +18,6 @@ using namespace ir;
 
 namespace {
 
-bool meets(const SymbolSet& some, const SymbolSet& others) {
-  return std::ranges::any_of(some, [&](const Symbol& symbol) { return others.contains(symbol); });
-}
-
 class Mover {
  public:
   Mover(const Program& program, const std::vector<Routine>& offered, bool has_float64,
@@ -147,7 +143,7 @@ class Mover {
     for (std::size_t before = 0; std::exchange(before, resident_.size()) != resident_.size();) {
       SymbolSet fed = resident_;
       for (const auto& [used, defined, repeated] : std::views::reverse(small_)) {
-        if (!repeated || !meets(defined, fed)) continue;
+        if (!repeated || !intersects(defined, fed)) continue;
         for (const Symbol& symbol : used) {
           if (!sides_.is_buffer(symbol)) fed.insert(symbol);
           if (is_array(symbol) && changing_.contains(symbol) && !host_owned_.contains(symbol))
@@ -163,7 +159,7 @@ class Mover {
     SymbolSet derived = resident_;
     std::erase_if(derived, [&](const Symbol& symbol) { return !changing_.contains(symbol); });
     for (const auto& [used, defined, repeated] : small_) {
-      if (!repeated || !meets(used, derived)) continue;
+      if (!repeated || !intersects(used, derived)) continue;
       const auto is_number = [&](const Symbol& s) { return resident_.contains(s) && !is_array(s); };
       auto count = repeated->as<Let>() != nullptr ? std::ranges::count_if(used, is_number) : 0;
       for (const analysis::Access& access : analysis::effects({*repeated}).accesses) {
@@ -171,7 +167,7 @@ class Mover {
           count += access.loops.empty() ? 1 : 2;
       }
       derived.insert(defined.begin(), defined.end());
-      if (count > 1 && !meets(defined, host_owned_))
+      if (count > 1 && !intersects(defined, host_owned_))
         resident_.insert(defined.begin(), defined.end());
     }
   }
@@ -180,7 +176,7 @@ class Mover {
   void spread_wishes() {
     for (std::size_t before = 0; std::exchange(before, wanted_.size()) != wanted_.size();) {
       for (auto small = small_.rbegin(); small != small_.rend(); ++small) {
-        if (meets(small->defined, wanted_) && !meets(small->defined, resident_))
+        if (intersects(small->defined, wanted_) && !intersects(small->defined, resident_))
           wanted_.insert(small->used.begin(), small->used.end());
       }
     }
@@ -192,8 +188,9 @@ class Mover {
       for (std::size_t i = 0; i < small_.size(); ++i) {
         const SymbolSet& used = small_[i].used;
         const SymbolSet& defined = small_[i].defined;
-        const bool is_needed = meets(defined, wanted_) || meets(defined, host_owned_);
-        if (moved_[i] || !(meets(defined, resident_) || (meets(used, resident_) && !is_needed)))
+        const bool is_needed = intersects(defined, wanted_) || intersects(defined, host_owned_);
+        if (moved_[i] ||
+            !(intersects(defined, resident_) || (intersects(used, resident_) && !is_needed)))
           continue;
         moved_[i] = changed = true;
         resident_.insert(defined.begin(), defined.end());

@@ -30,9 +30,9 @@ struct Pending {
   friend bool operator==(const Pending&, const Pending&) = default;
 };
 
-class Placer {
+class BarrierPlacer {
  public:
-  explicit Placer(const Program& program) : buffers_(all_buffers(program)) {}
+  explicit BarrierPlacer(const Program& program) : buffers_(all_buffers(program)) {}
 
   Body place(const Body& body, Pending& pending) const {
     Body result;
@@ -91,7 +91,7 @@ class Placer {
 }  // namespace
 
 Program place_barriers(Program program) {
-  const Placer placer(program);
+  const BarrierPlacer placer(program);
   program.body = rewrite(program.body, [&](const Stmt& stmt) -> Body {
     const auto* loop = stmt.as<For>();
     if (loop == nullptr || loop->kind != LoopKind::gpu_block ||

@@ -140,9 +140,9 @@ class Waits {
 
 bool starts_any(const Body& body) { return std::ranges::any_of(body, async_in); }
 
-class Placer {
+class WaitPlacer {
  public:
-  explicit Placer(const Program& program) : scope_(program) {}
+  explicit WaitPlacer(const Program& program) : scope_(program) {}
 
   Body whole(const Body& body) {
     const Body inner = within(body);
@@ -171,7 +171,7 @@ class Placer {
 }  // namespace
 
 Program place_waits(Program program) {
-  program.body = Placer(program).whole(program.body);
+  program.body = WaitPlacer(program).whole(program.body);
   return program;
 }
 

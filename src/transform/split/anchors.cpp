@@ -60,7 +60,7 @@ Range Anchors::follow(Frame& frame, std::size_t axis, const Range& range, std::i
 }
 
 Expr difference(const Expr& a, const Expr& b) {
-  return analysis::to_index(analysis::plus(analysis::to_sum(a), -1, analysis::to_sum(b)));
+  return analysis::to_index(analysis::difference(a, b));
 }
 
 std::optional<Interval> offsets_from(const Frame& frame, std::size_t axis, const Expr& node,

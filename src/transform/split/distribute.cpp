@@ -17,10 +17,6 @@ using namespace split;
 
 namespace {
 
-bool meet(const SymbolSet& some, const SymbolSet& others) {
-  return std::ranges::any_of(some, [&](const Symbol& symbol) { return others.contains(symbol); });
-}
-
 /// Whether it only takes a few values off the grid, as a receiver does.
 bool records(const Frame& frame, const Stmt& stmt) {
   bool is_small = true;
@@ -40,7 +36,7 @@ std::vector<bool> could_wait(const Frame& frame, const Body& step) {
   for (bool grows = true; std::exchange(grows, false);) {
     for (std::size_t i = 0; i < step.size(); ++i) {
       const bool follows =
-          !touches_the_grid(frame, {step[i]}) && meet(symbols_in({step[i]}), recorded);
+          !touches_the_grid(frame, {step[i]}) && intersects(symbols_in({step[i]}), recorded);
       if (waits[i] || !(follows || records(frame, step[i]))) continue;
       waits[i] = grows = true;
       recorded.merge(buffers_written_in({step[i]}));
@@ -120,7 +116,8 @@ class Distributor {
     for_each_stmt(now, [&](const Stmt& stmt) {
       if (const auto* let = stmt.as<Let>()) made_now.insert(let->var);
     });
-    if (meet(symbols_in(now), buffers_written_in(later)) || meet(symbols_in(later), made_now))
+    if (intersects(symbols_in(now), buffers_written_in(later)) ||
+        intersects(symbols_in(later), made_now))
       return std::nullopt;
     if (!later.empty()) append(trial.after, duplicate({For{loop.range, later}}));
     context_ = std::move(trial);

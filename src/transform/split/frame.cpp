@@ -14,7 +14,7 @@ using namespace ir;
 namespace {
 
 /// Beyond any grid, yet within the 32 bits in which a GPU counts.
-constexpr std::int64_t far = std::int64_t{1} << 30;
+constexpr std::int64_t far_node = std::int64_t{1} << 30;
 
 std::string name_of(Part part) { return part == Part::owned ? "own" : "window"; }
 
@@ -68,8 +68,8 @@ analysis::Interval Frame::span(std::size_t axis, Part part) const {
   const Brick nodes =
       partition().owned(distribution_->piece).spread(part == Part::window ? margin : Brick());
   const bool has_walls = !partition().wraps(axis);
-  return {has_walls && nodes.begin[axis] <= 0 ? -far : nodes.begin[axis],
-          has_walls && nodes.end[axis] >= partition().size(axis) ? far : nodes.end[axis] - 1};
+  return {has_walls && nodes.begin[axis] <= 0 ? -far_node : nodes.begin[axis],
+          has_walls && nodes.end[axis] >= partition().size(axis) ? far_node : nodes.end[axis] - 1};
 }
 
 Expr Frame::origin(std::size_t axis) {

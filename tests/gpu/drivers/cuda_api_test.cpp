@@ -92,16 +92,16 @@ TEST(CudaApi, ConstantsHaveTheToolkitsValues) {
 #undef SAME
 }
 
-constexpr const char* kernel_text = R"(extern "C" __global__ void one(float* a) { *a = 1; })";
+constexpr const char* one_kernel = R"(extern "C" __global__ void one(float* a) { *a = 1; })";
 
 TEST(Nvrtc, ServesGpusThatAreNewerThanItselfAndRefusesThoseTooOld) {
   // In a child, so that the double may still put its own NVRTC into this process.
   const test::Child child([] {
-    const Compiled known = compile(kernel_text, 90);
+    const Compiled known = compile(one_kernel, 90);
     EXPECT_THAT(known.image, StartsWith("\177ELF"));
     EXPECT_THAT(known.log, AllOf(HasSubstr("sm_90"), HasSubstr("registers")));
-    EXPECT_THAT(compile(kernel_text, 990).image, HasSubstr(".entry one"));
-    EXPECT_THAT(message_of(Error::Kind::environment, [] { compile(kernel_text, 35); }),
+    EXPECT_THAT(compile(one_kernel, 990).image, HasSubstr(".entry one"));
+    EXPECT_THAT(message_of(Error::Kind::environment, [] { compile(one_kernel, 35); }),
                 AllOf(HasSubstr("sm_35"), HasSubstr("CUDA 12")));
   });
   EXPECT_TRUE(child.passed());
