@@ -143,6 +143,16 @@ def test_an_operator_agrees_with_apply_and_changes_no_field(options):
         run(0.1, places + 20)
 
 
+def test_points_that_replace_others_bring_their_coordinates():
+    op, u, c, src, _ = wave()
+    shot = pde.SparseTimeFunction(name="shot", grid=u.grid, npoint=3, nt=6)
+    shot.coordinates.data[:], shot.data[:] = src.coordinates.data * 0.5, src.data
+    levels = function(op, inputs=[c], outputs=[u], src=shot)(0.2)
+    op.apply(src=shot)
+    assert u.data.any()
+    np.testing.assert_allclose(levels, u.data, atol=1e-13)
+
+
 def test_an_exported_operator_takes_its_steps_at_run_time(tmp_path):
     op, u, _, src, rec = wave()
     run = Exported(op.program(), tmp_path)
@@ -180,6 +190,26 @@ def test_a_stencil_is_made_of_slices():
     source = pde.Operator([pde.Eq(u.forward, u.laplace)]).program().source("stablehlo")
     assert source.count("stablehlo.while") == 1
     assert not re.search(r"stablehlo\.(gather|scatter)", source)
+
+
+def compact(x):
+    kept, count = np.zeros(len(x)), 0
+    for i in range(len(x)):
+        if x[i] > 0:
+            kept[count] = x[i]
+            count += 1
+    return kept, count
+
+
+def test_a_branch_that_writes_little_of_an_array_is_a_mask():
+    assert_like_numpy(compact, random(40))
+    assert "stablehlo.if" not in ob.jit(compact).program(random(40)).source("stablehlo")
+    costly = ob.jit(lambda x: np.sin(x) if x[0] > 0 else np.cos(x))
+    assert "stablehlo.if" in costly.program(random(40)).source("stablehlo")
+
+
+def test_a_division_is_no_product_with_a_reciprocal():
+    assert_like_numpy(lambda x: (np.floor(x / 49), np.floor(x / x[1])), np.arange(0.0, 500, 49))
 
 
 def collatz(starts):
@@ -345,6 +375,43 @@ def test_it_composes_with_jit_vmap_and_pytrees():
         jax.grad(lambda row: run(Model(row, {"a": 0.5}), steps=1).sum())(u[0])
 
 
+def doubled(x, k):
+    for _ in range(k):
+        x = x * 2
+    return x[k], x[: k + 1].sum(), np.roll(x, k)
+
+
+def test_a_traced_number_may_be_unlike_any_example():
+    run, x = jax.jit(function(doubled)), random(5)
+    for k in (-2, 0, 4):
+        for found, expected in zip(run(x, k), doubled(x, k), strict=True):
+            np.testing.assert_allclose(found, expected, rtol=1e-12, strict=True)
+    with pytest.raises(ZeroDivisionError):
+        function(lambda a: 1 / a)(0.0)
+    window = jax.jit(function(lambda x, k: x[k : k + 2]))
+    np.testing.assert_array_equal(window(x, 3), x[3:])
+    with pytest.raises(Exception, match=r"test_stablehlo.py:\d+: the call is unlike .* 0 <= k"):
+        window(x, -3).block_until_ready()
+
+
+class Loose:
+    def __init__(self, rate):
+        self.rate = rate
+
+
+@dataclasses.dataclass(frozen=True)
+class Frozen:
+    rate: float
+
+
+def test_an_argument_that_could_change_unseen_is_refused():
+    run = function(lambda settings: settings.rate * 2)
+    assert [run(Frozen(rate)) for rate in (1.5, 2.5)] == [3, 5]
+    for rate in (1.5, True):
+        with pytest.raises(TypeError, match="cannot see when 'settings.rate' changes"):
+            run(Loose(rate))
+
+
 def checked(x, places):
     if x[0] > 1:
         raise ValueError("too large")
@@ -409,7 +476,7 @@ def test_what_cannot_be_expressed_is_refused_by_name(f, cause, tmp_path):
 
 def test_bad_calls_are_explained():
     op, u, c, _, rec = wave()
-    with pytest.raises(NotImplementedError, match="'n' decides a shape"):
+    with pytest.raises(NotImplementedError, match=r"^test_stablehlo.py:\d+: 'n' decides a shape"):
         jax.jit(function(lambda n: np.ones(n)))(3)
     with pytest.raises(TypeError, match="must return an array"):
         function(overlapping)(random(2, 2), random(2, 2))

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from outboard._errors import BadType, error
+from outboard._frameworks import subject
 from outboard._jax.compiled import CompiledFunction
 from outboard._jax.operators import OperatorFunction
-from outboard._jit.function import Jit, jit
 from outboard._pde.dimensions import Constant
 from outboard._pde.functions import Function
 from outboard._pde.operator import Operator
@@ -36,17 +35,8 @@ def function(
         outputs: The fields that are returned, as the run leaves them.
         apply_arguments: The steps, `dt` and replacements, as for `apply`.
     """
-    original: Any = op._callable if isinstance(op, Program) else op
-    if isinstance(original, Operator):
-        return OperatorFunction(original, inputs, outputs, apply_arguments)
-    if not callable(original):
-        kinds = "a Program, an Operator or a compiled function"
-        raise error(BadType, f"function takes {kinds}, not {op!r}.")
-    if inputs is not None or outputs is not None or apply_arguments:
-        raise error(
-            BadType,
-            "only an Operator takes `inputs`, `outputs` and the arguments of apply.\n"
-            "Pass a compiled function's arguments when you call it.",
-        )
-    compiled: Any = original if isinstance(original, Jit) else jit(original)
-    return CompiledFunction(compiled)
+    original = op._callable if isinstance(op, Program) else op
+    found = subject(original, inputs, outputs, apply_arguments)
+    if isinstance(found, Operator):
+        return OperatorFunction(found, inputs, outputs, apply_arguments)
+    return CompiledFunction(found)

@@ -1,11 +1,15 @@
 """Has JAX call a program's StableHLO."""
 
 import dataclasses
+import functools
 import json
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
-from outboard._errors import KINDS, MissingImport, Unsupported, error, from_library
+from outboard import _errors
+from outboard._errors import KINDS, Line, MissingImport, Unsupported, error, from_library
 from outboard._runtime import core
 
 try:
@@ -49,6 +53,29 @@ def _refuse_derivative(*_: Any) -> NoReturn:
     )
 
 
+@contextmanager
+def _blaming(line: Line) -> Iterator[None]:
+    token = _errors.line_being_read.set(line)
+    try:
+        yield
+    finally:
+        _errors.line_being_read.reset(token)
+
+
+class Entry:
+    """A function that JAX may call, and whose errors still begin with a line of the user's."""
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        frame = sys._getframe(1)
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith("jax."):
+            frame = frame.f_back
+        with _blaming((frame.f_code.co_filename.encode(errors="replace"), frame.f_lineno)):
+            return self._call(arguments, keywords)
+
+    def _call(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+
 class Module:
     """Takes the inputs that its description lists, and gives the results and then the updates."""
 
@@ -73,16 +100,18 @@ class Module:
         artifact = jax.extend.mlir.serialize_portable_artifact(self._source, _VERSION)
         return dataclasses.replace(blank, mlir_module_serialized=artifact)
 
-    def _check(self, status: Any) -> None:
+    def _check(self, line: Line, status: Any) -> None:
         if status != 0:
             failure = self.description["failures"][int(status) - 1]
-            raise from_library(_KIND_NAMES.index(failure["kind"]), failure["message"].encode())
+            with _blaming(line):
+                raise from_library(_KIND_NAMES.index(failure["kind"]), failure["message"].encode())
 
     def __call__(self, values: Sequence[Any]) -> list[Any]:
         pairs = zip(values, self._inputs, strict=True)
         *outputs, status = self._run(*(jax.numpy.asarray(v, like.dtype) for v, like in pairs))
+        check = functools.partial(self._check, _errors.user_line())
         if self.description["failures"] and is_traced(status):
-            jax.lax.cond(status != 0, lambda: jax.debug.callback(self._check, status), lambda: None)
+            jax.lax.cond(status != 0, lambda: jax.debug.callback(check, status), lambda: None)
         elif self.description["failures"]:
-            self._check(status)
+            check(status)
         return list(outputs)

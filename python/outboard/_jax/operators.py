@@ -2,16 +2,18 @@
 
 from typing import Any
 
-import numpy as np
-
 from outboard._errors import BadType, BadValue, Unsupported, error
-from outboard._jax.module import Module, is_narrow, jax
+from outboard._frameworks import Framework
+from outboard._jax.module import Entry, Module, is_narrow, jax
 from outboard._pde.dimensions import Constant
 from outboard._pde.functions import Function
 from outboard._pde.operator import Operator
+from outboard._pde.overrides import Overrides
 from outboard._pde.ports import check_members, formula, listed
+from outboard._runtime import core
 
 _OF_A_RUN = ("device", "check_finite", "progress")
+_JAX = Framework("an array", "Use `broadcast_to`; for a batch, `jax.vmap`.")
 
 
 def _position(member: Any, items: list[Any]) -> int | None:
@@ -26,18 +28,20 @@ def _checked(target: Function | Constant, argument: Any) -> Any:
         values = jax.numpy.asarray(argument)
     except (TypeError, ValueError):
         raise error(BadType, f"{what} must be an array, not {type(argument).__name__}.") from None
-    is_real = np.dtype(target.dtype).kind == "f"
-    if values.dtype.kind not in ("biuf" if is_real else "biu"):
-        needed = "real numbers" if is_real else "integers"
-        raise error(BadType, f"{what} must be an array of {needed}, but holds {values.dtype}.")
-    shape = () if isinstance(target, Constant) else target.shape
-    if values.shape != shape:
-        message = f"{what} has the shape {values.shape}, and must have {shape}."
-        raise error(BadValue, f"{message}\nUse `broadcast_to`; for a batch, `jax.vmap`.")
+    _JAX.check_argument(target, values)
     return values.astype(jax.dtypes.canonicalize_dtype(target.dtype))
 
 
-class OperatorFunction:
+def _replace_coordinates(run: Overrides) -> None:
+    """As in `apply`, points bring their coordinates along, unless those are replaced too."""
+    for old, new in list(run.fields):
+        if isinstance(new, core.SparseFunction):
+            places = run.names.only(f"{old.name()}_coords")
+            assert isinstance(places, core.Function)
+            run.fields.append((places, new.coordinates()))
+
+
+class OperatorFunction(Entry):
     """Takes an array for each input, and gives one for each output."""
 
     def __init__(
@@ -54,6 +58,7 @@ class OperatorFunction:
         run, options = operator._options(time_m, time_M, dt, None, False, None, replace, arguments)
         check_members(operator, self._inputs + self._outputs, options[-1])
         self._workbench, fields, numbers = operator._operator.bind_run(*options[:3], options[-1])
+        _replace_coordinates(run)
 
         sources = [_position(constant, self._inputs) for _, constant, _ in numbers]
         self._varying = [
@@ -89,13 +94,8 @@ class OperatorFunction:
             self._modules[is_narrow()] = Module(self._workbench, self._varying)
         return self._modules[is_narrow()]
 
-    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        if keywords:
-            raise error(BadType, "the function takes its arrays by position, as `inputs` has them.")
-        if len(arguments) != len(self._inputs):
-            names = ", ".join(repr(item.name) for item in self._inputs)
-            message = f"the function takes an array for each of {names}"
-            raise error(BadType, f"{message}, but was given {len(arguments)}.")
+    def _call(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        _JAX.check_call(self._inputs, arguments, keywords)
         module = self._module()
         given = list(map(_checked, self._inputs, arguments))
         values = [given[source] if isinstance(source, int) else source for source in self._sources]

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from outboard._errors import BadType, error
-from outboard._jit.function import Jit, jit
+from outboard._frameworks import subject
 from outboard._pde.dimensions import Constant
 from outboard._pde.functions import Function
 from outboard._pde.operator import Operator
@@ -34,15 +33,7 @@ def function(
         outputs: The fields that are returned, as the run leaves them.
         apply_arguments: For `apply`; or `memory`, `scratch` and `compress`, for `vjp`.
     """
-    if isinstance(op, Operator):
-        return OperatorFunction(op, inputs, outputs, apply_arguments)
-    if not callable(op):
-        raise error(BadType, f"function takes an Operator or a compiled function, not {op!r}.")
-    if inputs is not None or outputs is not None or apply_arguments:
-        raise error(
-            BadType,
-            "only an Operator takes `inputs`, `outputs` and the arguments of apply.\n"
-            "Pass a compiled function's arguments when you call it, and its device to jit.",
-        )
-    compiled: Any = op if isinstance(op, Jit) else jit(op)
-    return CompiledFunction(compiled)
+    found = subject(op, inputs, outputs, apply_arguments)
+    if isinstance(found, Operator):
+        return OperatorFunction(found, inputs, outputs, apply_arguments)
+    return CompiledFunction(found)

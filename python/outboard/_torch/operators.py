@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from outboard._errors import BadType, BadValue, Unsupported, error
+from outboard._errors import Unsupported, error
+from outboard._frameworks import Framework
 from outboard._pde.dimensions import Constant
 from outboard._pde.functions import Function
 from outboard._pde.operator import Operator
@@ -16,6 +17,7 @@ from outboard._torch.autograd import Layer, Run, is_inexact, needs_gradient, rec
 
 _OF_APPLY = ("time_m", "time_M", "dt", "device", "check_finite", "progress", "replace")
 _OF_VJP = ("memory", "scratch", "compress")
+_TORCH = Framework("a tensor", "Use its `.reshape` or `.expand`; for a batch, a loop.")
 
 
 def _fields_among(arguments: Mapping[str, Any]) -> list[Function]:
@@ -45,15 +47,8 @@ def _written(
 
 
 def _checked(target: Function | Constant, argument: Any) -> np.ndarray[Any, Any]:
-    what = f"the argument for {target.name!r}"
-    values = np.asarray(shared(argument, what))
-    if values.dtype.kind not in ("biuf" if is_inexact(target.dtype) else "biu"):
-        needed = "real numbers" if is_inexact(target.dtype) else "integers"
-        raise error(BadType, f"{what} must be a tensor of {needed}, but holds {values.dtype}.")
-    shape = () if isinstance(target, Constant) else target.shape
-    if values.shape != shape:
-        message = f"{what} has the shape {values.shape}, and must have {shape}."
-        raise error(BadValue, f"{message}\nUse its `.reshape` or `.expand`; for a batch, a loop.")
+    values = np.asarray(shared(argument, f"the argument for {target.name!r}"))
+    _TORCH.check_argument(target, values)
     return values
 
 
@@ -79,14 +74,7 @@ class OperatorFunction(Layer):
         self._state = [(w, _values(w).copy() if _values(w).any() else 0) for w in written]
 
     def _call(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        if keywords:
-            raise error(
-                BadType, "the function takes its tensors by position, as `inputs` has them."
-            )
-        if len(arguments) != len(self._inputs):
-            names = ", ".join(repr(item.name) for item in self._inputs)
-            message = f"the function takes a tensor for each of {names}"
-            raise error(BadType, f"{message}, but was given {len(arguments)}.")
+        _TORCH.check_call(self._inputs, arguments, keywords)
         given = list(map(_checked, self._inputs, arguments))
         for item, values in zip(self._inputs, given, strict=True):
             item.data = values

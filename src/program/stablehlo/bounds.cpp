@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analysis/sums.hpp"
+#include "ir/build.hpp"
 #include "ir/traverse.hpp"
 
 namespace outboard::program::stablehlo {
@@ -54,6 +55,25 @@ std::optional<std::int64_t> Bounds::most(const Expr& size) const {
   const auto [low, high] = of(size);
   if (high > most_padded && low != high) return std::nullopt;
   return static_cast<std::int64_t>(std::max(high, 0.0));
+}
+
+double Bounds::points_of(const Stmt& stmt) const {
+  const auto length = [&](const Expr& size) { return static_cast<double>(most(size).value_or(1)); };
+  std::unordered_map<Expr, double> terms;
+  double points = 1;
+  for_each_node(expressions(stmt), [&](const Expr& node) {
+    double widest = 1;
+    for (const Expr& child : children(node)) widest = std::max(widest, terms[child]);
+    if (const auto* sum = node.as<Reduce>()) widest *= length(sum->range.end - sum->range.begin);
+    points = std::max(points, terms[node] = widest);
+  });
+  if (const auto* map = stmt.as<Map>()) {
+    for (const Range& range : map->ranges) points *= length(range.end - range.begin);
+  }
+  if (const auto* alloc = stmt.as<Alloc>()) {
+    for (const Expr& size : alloc->buffer.shape) points *= length(size);
+  }
+  return std::max(points, 1.0);
 }
 
 Bounds::Facts Bounds::given(Facts facts, const Expr& condition, bool holds) {

@@ -26,6 +26,8 @@ class Bounds {
   [[nodiscard]] Span of(const ir::Expr& index) const { return of(index, {}); }
   /// The most that a size can be, unless that is too much to set aside.
   [[nodiscard]] std::optional<std::int64_t> most(const ir::Expr& size) const;
+  /// Of the statement's largest operation, apart from those in its bodies.
+  [[nodiscard]] double points_of(const ir::Stmt& stmt) const;
 
   void set(const ir::Symbol& variable, Span span) { known_[variable] = span; }
   void enter(const ir::Range& range);

@@ -100,13 +100,17 @@ class Simplifier {
 
   Simplified finish() && {
     ir::Program& program = out_.program;
+    const SymbolSet inputs(program.scalars.begin(), program.scalars.end());
     Body guards;
     for (const Guard& guard : signature_.guards) {
+      const Expr condition = substitute(guard.condition, known_);
+      // A trace's assumption about what is built in has nothing left to test.
+      if (guard.reason.empty() && !mentions(condition, inputs)) continue;
       const std::string reason =
           guard.reason.empty()
-              ? "the call is unlike the example that was traced, in which " + print(guard.condition)
+              ? "the call is unlike the example that was traced, in which " + print(condition)
               : guard.reason;
-      guards.emplace_back(Check{guard.condition, reason + "."});
+      guards.emplace_back(Check{condition, reason + "."});
     }
     program.body.insert(program.body.begin(), guards.begin(), guards.end());
     program = transform::propagate_constants(program, known_);

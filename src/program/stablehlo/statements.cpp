@@ -28,7 +28,7 @@ bool commute(const Store& a, const Store& b) {
 }  // namespace
 
 Translator::Translator(Builder& builder, const ir::Program& program, const Lines& lines)
-    : builder_(builder), lines_(lines), bounds_(program) {
+    : builder_(builder), lines_(lines), arithmetic_(program.arithmetic), bounds_(program) {
   set_buffer({status_, {}}, builder_.constant({status_.type()}));
 }
 
@@ -138,9 +138,23 @@ Tensor Translator::unless_failed(const Tensor& condition) {
   return builder_.apply("and", {is_well, condition});
 }
 
+/// XLA may copy all that an `if` changes, whichever way it goes. In a loop that fills an array, the
+/// time would grow with the square of its length.
+bool Translator::is_cheaper_masked(const If& branch) const {
+  const Body both{branch};
+  if (holds_any<For, While, Call>(both)) return false;
+  double work = 0;
+  for_each_stmt(both, [&](const Stmt& stmt) { work += bounds_.points_of(stmt); });
+  for (const Lane& lane : lanes_) work *= static_cast<double>(lane.length);
+  double copied = 0;
+  for (const Tensor& tensor : state_of(changed_by(both)))
+    copied += static_cast<double>(tensor.size());
+  return 2 * work < copied;
+}
+
 void Translator::execute(const If& branch) {
   const Wide condition = value(branch.condition);
-  if (!condition.lanes.empty()) {
+  if (!condition.lanes.empty() || is_cheaper_masked(branch)) {
     masked(condition, [&] { run(branch.then); });
     masked(apply(OpCode::logical_not, {condition}), [&] { run(branch.otherwise); });
     return;

@@ -64,6 +64,7 @@ class Translator {
   // values.cpp
   Wide value(const ir::Expr& expr);
   Wide operation(const ir::Expr& expr, const ir::Op& applied);
+  Wide quotient(const Wide& dividend, const Wide& divisor);
   Wide reduction(const ir::Reduce& reduce);
   std::optional<Wide> contraction(const ir::Reduce& reduce);
   Wide apply(ir::OpCode code, const std::vector<Wide>& operands);
@@ -113,6 +114,7 @@ class Translator {
   void execute(const ir::Check& check);
   void execute(const ir::Call& call);
   void execute_in_order(const ir::For& loop);
+  [[nodiscard]] bool is_cheaper_masked(const ir::If& branch) const;
   [[nodiscard]] std::vector<ir::Symbol> changed_by(const ir::Body& body) const;
   [[nodiscard]] Tensors state_of(const std::vector<ir::Symbol>& buffers) const;
   void set_state(const std::vector<ir::Symbol>& buffers, const Tensors& state);
@@ -121,6 +123,7 @@ class Translator {
 
   Builder& builder_;
   const Lines& lines_;
+  ir::Arithmetic arithmetic_;
   Bounds bounds_;
   std::vector<Lane> lanes_;
   std::optional<Wide> mask_;

@@ -97,10 +97,19 @@ Translator::Wide Translator::operation(const Expr& expr, const Op& applied) {
   for (const Expr& operand : applied.operands) operands.push_back(value(operand));
   if (applied.code == OpCode::cast)
     return {builder_.convert(operands[0].tensor, expr.type()), operands[0].lanes};
+  if (applied.code == OpCode::div && arithmetic_ == Arithmetic::ieee)
+    return quotient(operands[0], operands[1]);
   const Wide result = apply(applied.code, operands);
   const auto special = exception(applied);
   if (!special || special->applies.as_integer() == 0) return result;
   return apply(OpCode::select, {value(special->applies), value(special->value), result});
+}
+
+/// XLA multiplies by the reciprocal of a divisor that is constant or broadcast, so that 49 / 49
+/// falls short of 1. This divisor is neither: it is NaN where the dividend is.
+Translator::Wide Translator::quotient(const Wide& dividend, const Wide& divisor) {
+  const Wide is_nan = apply(OpCode::ne, {dividend, dividend});
+  return apply(OpCode::div, {dividend, apply(OpCode::select, {is_nan, dividend, divisor})});
 }
 
 /// A sum of products along the innermost lane, as a matrix unit takes it.

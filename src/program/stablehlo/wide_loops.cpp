@@ -46,7 +46,7 @@ class Marker {
   Body mark(const Body& body, double& points) {
     Body marked;
     for (const Stmt& stmt : body) {
-      double own = points_of(stmt);
+      double own = bounds_.points_of(stmt);
       marked.push_back(map_bodies(stmt, [&](const Body& inner) { return mark(inner, own); }));
       if (stmt.as<For>() != nullptr) {
         For loop = *marked.back().as<For>();
@@ -62,28 +62,6 @@ class Marker {
   }
 
  private:
-  [[nodiscard]] double length(const Expr& size) const {
-    return static_cast<double>(bounds_.most(size).value_or(1));
-  }
-
-  [[nodiscard]] double points_of(const Stmt& stmt) const {
-    std::unordered_map<Expr, double> terms;
-    double points = 1;
-    for_each_node(expressions(stmt), [&](const Expr& node) {
-      double most = 1;
-      for (const Expr& child : children(node)) most = std::max(most, terms[child]);
-      if (const auto* sum = node.as<Reduce>()) most *= length(sum->range.end - sum->range.begin);
-      points = std::max(points, terms[node] = most);
-    });
-    if (const auto* map = stmt.as<Map>()) {
-      for (const Range& range : map->ranges) points *= length(range.end - range.begin);
-    }
-    if (const auto* alloc = stmt.as<Alloc>()) {
-      for (const Expr& size : alloc->buffer.shape) points *= length(size);
-    }
-    return std::max(points, 1.0);
-  }
-
   [[nodiscard]] bool can_widen(const Stmt& stmt) const {
     const For& loop = *stmt.as<For>();
     if (holds_any<Call>(loop.body)) return false;
