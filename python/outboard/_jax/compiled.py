@@ -168,9 +168,8 @@ def _check_inputs(module: Module, leaves: dict[str, Any], kinds: dict[str, Any])
                 "Register its owner's class, as `jax.tree_util.register_dataclass` does.",
             )
     # Its translation would be found again, whatever has become of the object.
-    by_identity = tuple(
-        f"{p}." for p, leaf in leaves.items() if type(leaf).__hash__ is object.__hash__
-    )
+    hashes: dict[str, object] = {path: type(leaf).__hash__ for path, leaf in leaves.items()}
+    by_identity = tuple(f"{path}." for path, how in hashes.items() if how is object.__hash__)
     for fixed in [*module.description["built_in"], *module.description["constants"]]:
         if fixed.startswith(by_identity):
             raise error(
