@@ -32,10 +32,14 @@ Sum with_part_as(const Sum& sum, const Expr& part, const Expr& value) {
   return plus(sum, sum.coefficient(part), plus(to_sum(value), -1, {{{part, 1}}}));
 }
 
+/// Whether it cannot wrap around. A constant that is too large for a `Sum` is one of its terms.
 bool is_modest(const Sum& sum) {
-  return std::abs(sum.constant) < (1LL << 44) &&
-         std::ranges::all_of(
-             sum.terms, [](auto& term) { return std::abs(term.second) <= 1 << 16; });
+  return std::abs(sum.constant) < (1LL << 44) && std::ranges::all_of(
+                                                     sum.terms,
+                                                     [](auto& term) {
+                                                       return std::abs(term.second) <= 1 << 16 &&
+                                                              !term.first.as_integer();
+                                                     });
 }
 
 Expr as_real(double value) { return constant(ir::Value::of_real(value, Type::f64)); }
@@ -89,7 +93,8 @@ bool Prover::proves(const Expr& condition, bool may_guard, bool is_true) {
     return (code == OpCode::eq) == is_true ? below(0, false, guarded) && below(1, false, guarded)
                                            : below(0, true, guarded) || below(1, true, guarded);
   };
-  if (on_indices && (code == OpCode::lt || code == OpCode::le))
+  if (on_indices && (code == OpCode::lt || code == OpCode::le) &&
+      is_modest(margin(applied->operands[0], applied->operands[1], false)))
     return below(is_true ? 0 : 1, (code == OpCode::lt) == is_true, may_guard);
   if (is_equation && by_order(false)) return true;
 

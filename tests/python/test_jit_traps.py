@@ -142,3 +142,24 @@ def test_a_histogram_of_a_tiny_range_fills_every_bin():
     values = np.random.default_rng(0).random(99)
     for tiny in (values * 1e-310, (values * 1e-39).astype(np.float32)):
         agree(lambda x: np.histogram(x, 7)[0], tiny)
+
+
+def doubled_index(x, k):
+    n = int(k[0])
+    return x[n + n] if n + n < 6 else 7.0
+
+
+def counted_stores(x):
+    out, count = np.zeros(8), 0
+    for i in range(8):
+        if x[i] > 0:
+            out[count] = x[i]
+            count += 1
+    return out
+
+
+def test_the_limits_of_integers_prove_nothing_about_indices():
+    agree(doubled_index, np.arange(20.0)[10:16], np.array([-1]))
+    for _ in range(2):
+        agree(counted_stores, np.arange(8.0))
+    assert compilations(compiled(counted_stores)) == 1
