@@ -12,6 +12,7 @@
 #include "ir/sites.hpp"
 #include "ir/symbols.hpp"
 #include "transform/jam_accumulation.hpp"
+#include "transform/peel_edges.hpp"
 #include "transform/prefetch_rows.hpp"
 #include "transform/split_reduction.hpp"
 #include "transform/split_scatter.hpp"
@@ -134,9 +135,25 @@ int jam_factor(const For& loop, const Body& innermost, const Machine& machine) {
   return 1;
 }
 
+bool has_edge_loads(const Body& body) {
+  bool found = false;
+  for_each_stmt(body, [&](const Stmt& stmt) {
+    for_each_node(expressions(stmt), [&](const Expr& node) { found |= is_edge_load(node); });
+  });
+  return found;
+}
+
 Program with_vector_rows(Program nest, const Box& box, const Machine& machine) {
-  if (!use_vectors(nest, box.back().range.var, machine) || box.size() == 1) return nest;
-  const int factor = jam_factor(box[0], box.back().body, machine);
+  const Symbol& columns = box.back().range.var;
+  const auto peeled = peel_edges(nest, columns);
+  if (accepted(peeled)) nest = peeled->program;
+  const Body row = find_loop(nest, columns).body;
+  // Rows at the edges of a grid are too few to be worth more code.
+  if (!use_vectors(nest, columns, machine) || box.size() == 1 || has_edge_loads(row)) return nest;
+  if (peeled) {
+    for (const Symbol& rim : peeled->rims) use_vectors(nest, rim, machine);
+  }
+  const int factor = jam_factor(box[0], row, machine);
   if (factor > 1) attempt(nest, unroll_and_jam(nest, box[0].range.var, factor));
   if (box.size() == 3) attempt(nest, prefetch_rows(nest, box[0].range.var));
   return nest;

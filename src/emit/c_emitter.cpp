@@ -79,7 +79,7 @@ class Statements {
 
   void write(const Let& let) {
     const std::string value = spell(let.value);
-    out_.line("const {} {} = {};", info(let.var.type()).c_name, file_.names(let.var), value);
+    out_.line("const {} {} = {};", info(let.var.type()).c_name, file_.names(let.var), bare(value));
   }
 
   void write(const Alloc& alloc) {
@@ -160,7 +160,7 @@ class Statements {
 
   void write(const Store& store) {
     const std::string value = spell(stored_value(store));
-    out_.line("{} = {};", element(store.buffer, store.indices), value);
+    out_.line("{} = {};", element(store.buffer, store.indices), bare(value));
   }
 
   void write(const Prefetch& hint) {
@@ -256,8 +256,9 @@ void write_entry_point(CFile& file, const Program& program) {
   out.close();
 }
 
-std::string emit_c(const Program& program, int vector_bytes) {
+std::string emit_c(const Program& program, int vector_bytes, bool polls) {
   CFile file = c_file_for(program);
+  file.polls = polls;
   file.vector_bytes = vector_bytes;
   write_entry_point(file, program);
   return file.library.text() + "\n" + file.functions + file.out.str();

@@ -10,7 +10,7 @@ namespace outboard::emit {
 /// point of abi.hpp. It must be compiled without contraction of multiplies and adds. The host has
 /// one queue, so `Async` bodies run at once. A predicated loop whose lanes overfill a register of
 /// `vector_bytes` runs as several vectors, which take each statement in turn.
-std::string emit_c(const ir::Program& program, int vector_bytes = 64);
+std::string emit_c(const ir::Program& program, int vector_bytes = 64, bool polls = true);
 
 struct CFile;
 

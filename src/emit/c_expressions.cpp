@@ -51,6 +51,14 @@ std::string literal(const Value& value, CLibrary& library) {
   return std::signbit(value.real) ? "(-" + digits + ")" : digits;
 }
 
+/// Whether C would take that operand of a sum first, with or without its parentheses.
+bool binds_first(const Op& outer, std::size_t position) {
+  const auto is_sum = [](OpCode code) { return code == OpCode::add || code == OpCode::sub; };
+  const auto* inner = outer.operands[position].as<Op>();
+  return is_sum(outer.code) && inner != nullptr &&
+         (inner->code == OpCode::mul || (position == 0 && is_sum(inner->code)));
+}
+
 }  // namespace
 
 CExpressions::CExpressions(CFile& file, const VectorContext* vector, std::span<const Expr> roots)
@@ -71,7 +79,7 @@ std::string CExpressions::operator()(const Expr& expr) {
   std::string text = spell(expr);
   if (!shared && expr.node().depth % 48 != 0) return text;
   const std::string name = file_.names.fresh("part");
-  file_.out.line("const {} {} = {};", file_.library.type(type_of(expr)), name, text);
+  file_.out.line("const {} {} = {};", file_.library.type(type_of(expr)), name, bare(text));
   return named_[expr] = name;
 }
 
@@ -127,7 +135,10 @@ std::string CExpressions::operation(const Expr& expr, const Op& applied) {
   }
   const OpInfo& row = info(applied.code);
   if (!library.is_infix(applied.code, operand)) {
-    return fmt::format("{}({})", library.operation(applied.code, operand), join(in, ", "));
+    return fmt::format("{}({})", library.operation(applied.code, operand), join(in, ", ", bare));
+  }
+  for (std::size_t i = 0; i < in.size(); ++i) {
+    if (binds_first(applied, i)) in[i] = bare(in[i]);
   }
   std::string text = in.size() == 1 ? fmt::format("({}{})", row.c.infix, in[0])
                                     : fmt::format("({} {} {})", in[0], row.c.infix, in[1]);
@@ -287,9 +298,9 @@ std::string CExpressions::element(const Symbol& buffer, const std::vector<Expr>&
   Expr& with_offset = offset.as_integer() ? column : row;
   with_offset = with_offset + offset;
   CExpressions first_lane(file_, nullptr, std::vector{row, column});
-  if (row == Expr(0)) return fmt::format("{}[{}]", name, first_lane(column));
+  if (row == Expr(0)) return fmt::format("{}[{}]", name, bare(first_lane(column)));
   const std::string row_text = first_lane(row);
-  return fmt::format("({} + {})[{}]", name, row_text, first_lane(column));
+  return fmt::format("({} + {})[{}]", name, row_text, bare(first_lane(column)));
 }
 
 std::string spell_scalar(CFile& file, const Expr& expr) {
@@ -300,7 +311,7 @@ std::string evaluate_once(CFile& file, const Expr& index, const std::string& hin
   std::string text = spell_scalar(file, index);
   if (index.as<Const>() != nullptr || index.as<Var>() != nullptr) return text;
   std::string name = file.names.fresh(hint);
-  file.out.line("const int64_t {} = {};", name, text);
+  file.out.line("const int64_t {} = {};", name, bare(text));
   return name;
 }
 

@@ -28,6 +28,7 @@ struct CFile {
   GpuHost* gpu = nullptr;           ///< If the program drives an accelerator.
   bool is_in_threads_loop = false;  ///< In a kernel: in a loop that one thread runs by itself.
   int vector_bytes = 64;
+  bool polls = true;  ///< Whether long loops ask now and then if they are to stop.
   /// In a loop of several vectors: what each has its own of, and how the current one's names end.
   const ir::Variation* interleaved = nullptr;
   std::string vector_suffix{};

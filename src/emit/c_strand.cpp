@@ -4,7 +4,7 @@ namespace outboard::emit {
 
 using namespace ir;
 
-Strand::Strand(CFile& file, const Body& body) : file_(file) {
+Strand::Strand(CFile& file, const Body& body) : polls(file.polls), file_(file) {
   for_each_stmt(body, [&](const Stmt& stmt) {
     const auto* alloc = stmt.as<Alloc>();
     const auto* loop = stmt.as<For>();

@@ -42,7 +42,7 @@ class Strand {
   /// Counts all the iterations of a loop that does not poll.
   void count_work(const Bounds& range);
 
-  bool polls = true;
+  bool polls;
   std::string overtaken;  ///< If not empty, a condition on which a poll abandons the iteration.
 
  private:

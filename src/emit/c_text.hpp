@@ -29,6 +29,17 @@ inline std::string replaced(std::string_view pattern, std::string_view mark,
   return text;
 }
 
+/// An expression without the parentheses around all of it, for where nothing binds more tightly.
+inline std::string bare(std::string text) {
+  if (!text.starts_with('(') || text.starts_with("({")) return text;
+  std::size_t depth = 0;
+  for (std::size_t at = 0; at + 1 < text.size(); ++at) {
+    depth += static_cast<int>(text[at] == '(') - static_cast<int>(text[at] == ')');
+    if (depth == 0) return text;
+  }
+  return text.substr(1, text.size() - 2);
+}
+
 /// A compound literal, or a null pointer if there are no items.
 template <class Items, class Spell>
 std::string array_of(std::string_view type, const Items& items, const Spell& spell) {

@@ -238,7 +238,7 @@ class VectorLoop {
     const std::string type = library_.type({let.var.type(), is_scalar ? 1 : width()});
     const auto write_one = [&] {
       const std::string value = is_scalar ? spell_scalar(file_, let.value) : spell(let.value);
-      out_.line("const {} {} = {};", type, file_.name_of(let.var), value);
+      out_.line("const {} {} = {};", type, file_.name_of(let.var), bare(value));
     };
     for_vectors(write_one, varies(let.value));
   }

@@ -77,8 +77,10 @@ Reach reach_of(const Sweep& sweep, const ir::Symbol& var, const Parameters& para
     for (std::size_t i = 0; field && i < field->axes.size(); ++i) {
       const auto [base, offset] = ir::split_offset(read->indices[i]);
       const Axis& axis = field->axes[i];
+      // The ends of a row are left to `peel_edges`, which takes them while the row is in the cache.
       const bool has_seam =
-          parameters.grid()->wraps(axis) || (parameters.is_dense() && is_spatial(axis));
+          parameters.grid()->wraps(axis) ||
+          (parameters.is_dense() && is_spatial(axis) && var != sweep.ranges.back().var);
       if (base != ir::Expr(var) || !has_seam || parameters.wraps_among_pieces(axis)) continue;
       reach = {std::max(reach.below, -offset), std::max(reach.above, offset),
                parameters.size(read->buffer, i), field->shape[i]};
@@ -131,8 +133,15 @@ ir::Expr kept_inside(const ir::Expr& value, const Intervals& bounds, const Param
              "{} has only {} elements along {}, fewer than the equation reads.", field->title(),
              field->shape[i], name_of(axis));
       }
-      inside = inside && ir::at_most(0, indices[i]) && ir::less(indices[i], size);
-      indices[i] = ir::clamp(indices[i], 0, size - 1);
+      const ir::Expr index = indices[i];
+      if (!range || range->high >= field->shape[i]) {
+        inside = inside && ir::less(index, size);
+        indices[i] = ir::min(indices[i], size - 1);
+      }
+      if (!range || range->low < 0) {
+        inside = inside && ir::at_most(0, index);
+        indices[i] = ir::max(indices[i], 0);
+      }
     }
     return ir::select(inside, ir::load(read->buffer, indices), ir::number(0, node.type()));
   });

@@ -1,4 +1,5 @@
 #include "emit/gpu_abi.hpp"
+#include "emit/line_breaks.hpp"
 #include "program/export/folder.hpp"
 #include "program/export/identifiers.hpp"
 #include "program/export/writers.hpp"
@@ -25,7 +26,8 @@ Files library_files(const State& state, const std::string& name, Target target) 
     std::string names = fmt::format("#define {} {}\n", emit::entry_point_name, kernel.name);
     if (has_driver(target))
       names += fmt::format("#define {} {}_manifest\n", emit::manifest_name, kernel.name);
-    files.emplace_back(kernel.name + ".c", names + "\n" + host_source(kernel.placed, target));
+    files.emplace_back(kernel.name + ".c",
+                       names + "\n" + emit::with_short_lines(host_source(kernel.placed, target)));
   }
   if (has_driver(target)) {
     files.emplace_back(device_file(name, target),

@@ -9,8 +9,10 @@
 #include "emit/c_text.hpp"
 #include "emit/directives.hpp"
 #include "emit/gpu_abi.hpp"
+#include "emit/line_breaks.hpp"
 #include "emit/table_host.hpp"
 #include "ir/build.hpp"
+#include "ir/symbols.hpp"
 #include "program/export/support.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -122,7 +124,11 @@ ir::Program placed_for(const Form& form, const Schedule& schedule, Target target
 }
 
 std::string host_source(const ir::Program& placed, Target target) {
-  if (target == Target::c) return emit::emit_c(placed, cpu::host_machine().vector_bytes);
+  // Nothing interrupts an export, but a thread must learn of a failure that spares it an endless
+  // loop.
+  if (target == Target::c)
+    return emit::emit_c(placed, cpu::host_machine().vector_bytes,
+                        holds_any<While>(placed.body) && holds_any<Check>(placed.body));
   if (!has_driver(target))
     return emit::emit_directives(placed,
                                  target == Target::openacc ? emit::openacc : emit::openmp_target);
@@ -153,7 +159,7 @@ std::string device_source(const ir::Program& placed, Target target) {
     table += target == Target::opencl ? fmt::format("\n    \"{}\",", kernel.name)
                                       : fmt::format("\n      (const void *){},", kernel.name);
   }
-  const std::string source = kernels_source(kernels);
+  const std::string source = emit::with_short_lines(kernels_source(kernels));
   if (target == Target::opencl) {
     return fmt::format(
         "#include <stdint.h>\n\nstatic const char ob_source[] ={};\n\n"
