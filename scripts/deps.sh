@@ -26,7 +26,7 @@ for purpose in "$@"; do
       # Pirate mode is tested under Netlib's suites, and beside libraries of both integer widths.
       packages="$packages gfortran libblas-test libblas64-3 libfftw3-dev liblapack-test liblapack64-3"
       # Exports link these.
-      packages="$packages libblas-dev ocl-icd-opencl-dev"
+      packages="$packages libblas-dev liblapack-dev ocl-icd-opencl-dev"
       # Generated AArch64 code is tested under emulation.
       if [ "$(uname -m)" = x86_64 ]; then
         packages="$packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"

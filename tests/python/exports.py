@@ -12,11 +12,12 @@ from outboard import pde
 ROOT = Path(__file__).resolve().parents[2]
 sys.path += [str(ROOT / "bench/export"), str(ROOT / "examples")]
 
-from calling import Exported, build, descriptor, run  # noqa: E402, F401
+from calling import Exported, build, descriptor, in_c, run  # noqa: E402, F401
 
 BAD_ARGUMENT, FAILED, NO_MEMORY, DEVICE_ERROR = 1, 2, 3, 4
 FLAGS = {"c": ["-fopenmp"], "openacc": ["-fopenacc"], "openmp-target": ["-fopenmp"]}
 FLAGS["opencl"] = ["-l:libOpenCL.so.1"]
+STRICT = "-Wall", "-Wextra", "-Werror"
 
 
 def needs(*tools):
@@ -29,7 +30,7 @@ def compiled(program, folder, target="c", libraries=(), compiler="gcc"):
     program.export(folder / "out", name="f", target=target)
     flags = ["-shared", "-fPIC", "-fwrapv", "-Wno-psabi", "-Wl,--no-undefined", *FLAGS[target]]
     sources = sorted((folder / "out").glob("*.c"))
-    run(compiler, *sources, *flags, *libraries, "-lm", "-o", folder / "libf.so")
+    run(compiler, *sources, *flags, *STRICT, *libraries, "-lm", "-o", folder / "libf.so")
     return Exported(folder / "libf.so", "f")
 
 

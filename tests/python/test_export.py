@@ -14,6 +14,7 @@ from exports import (
     by_cmake,
     compiled,
     descriptor,
+    in_c,
     needs,
 )
 
@@ -57,6 +58,9 @@ def test_arrays_of_any_layout_and_size(tmp_path):
     result = ctypes.pointer(descriptor(None, (0,), (0,)))
     for arguments, words in [
         ((a, a[:2], out, result), "it needs .*_n0"),
+        ((descriptor(a.ctypes.data, (3, 4), (4, 1)), a, out, result), "a has a stride of 4 bytes"),
+        ((a, a, descriptor(out.ctypes.data, (3, 4), (0, 8)), result), "out has a stride of 0"),
+        ((a, a, out, ctypes.pointer(descriptor(a.ctypes.data, (4,), (0,)))), "result .* overlaps"),
         ((a, out, out, result), "out is written, and overlaps b"),
         ((a, descriptor(None, (3, 4), (0, 0)), out, result), "b is not associated"),
         ((a, descriptor(a.ctypes.data, (3, -4), (0, 0)), out, result), "impossible size"),
@@ -72,6 +76,7 @@ def test_arrays_of_any_layout_and_size(tmp_path):
     ctypes.CDLL(None).free(ctypes.c_void_p(result[0].member0))
     header = (tmp_path / "out/f.h").read_text()
     assert "SHIFT = " in header and "WEIGHTS, an array" in header
+    assert header.count("a_n0 == b_n0") == 1 and "- b_n0 == 0" not in header
 
 
 @dataclass
@@ -160,6 +165,43 @@ def test_products_and_sorting_with_clang(tmp_path):
     assert_close((out, order), expected)
 
 
+def results_of(f, arguments, expected):
+    results = [np.zeros_like(each) for each in expected]
+    given = [ctypes.pointer(in_c(each)) if each.ndim else each for each in results]
+    assert f(*arguments, *given) == 0, f.message()
+    return results
+
+
+@needs("cmake", "ninja")
+def test_factorisations_and_transforms(tmp_path):
+    def analyse(a, z, narrow):
+        linalg, fft = np.linalg, np.fft
+        return (
+            *(linalg.solve(a, z.real), linalg.inv(z.T), linalg.cholesky(a)),
+            *(linalg.det(a[:, ::-1]), linalg.det(z), linalg.norm(z[1:], 2), linalg.norm(a[0], -2)),
+            *(fft.rfft(a, 7), fft.irfft(z, 40, axis=0, norm="ortho"), fft.ifft2(z)),
+            fft.fft(narrow),
+        )
+
+    def arguments(size):
+        random = np.random.default_rng(size)
+        a, z = random.random((2, size, size)), random.random((size, 2 * size)).view(complex)
+        return a @ a.swapaxes(1, 2) / size + np.eye(size), z + 3 * np.eye(size), np.float32(a[0, 0])
+
+    f = by_cmake(ob.jit(analyse).program(*arguments(9)), tmp_path, "c")
+    for size in 3, 130, 3:
+        *wide, narrow = analyse(*arguments(size))
+        *ours, last = results_of(f, arguments(size), [*wide, narrow])
+        for got, expected in zip(ours, wide, strict=True):
+            np.testing.assert_allclose(got, expected, atol=1e-11)
+        np.testing.assert_allclose(last, narrow, atol=1e-4)
+    f.library.f_release()
+    a, z, narrow = arguments(3)
+    for matrices, words in (0 * a, "ingular"), (-a, "positive definite"):
+        with pytest.raises(AssertionError, match=words):
+            results_of(f, (matrices, z, narrow), analyse(a, z, narrow))
+
+
 def test_an_operator_from_a_large_grid_serves_others(tmp_path):
     f = compiled(Acoustic((520, 520), 4, 2).operator.program().optimize(), tmp_path)
     assert len(list((tmp_path / "out").glob("f_kernel?.c"))) == 3
@@ -207,8 +249,6 @@ def test_what_cannot_be_exported_is_refused_by_name(tmp_path):
         x += y
 
     for function, arguments, words in [
-        (lambda x: np.linalg.solve(x, x), [np.eye(40)], "routine solve"),
-        (lambda x: np.fft.fft(x), [a], "routine fft"),
         (lambda x: log(x), [a], '"print" is given an array'),
         (lambda x: log("x", x), [1.0], "print a constant"),
         (lambda x: None if x[0, 0] > 0 else 2 * x, [a], "returns differ"),
@@ -228,6 +268,7 @@ def test_what_cannot_be_exported_is_refused_by_name(tmp_path):
 def test_bad_names_are_refused_before_anything_is_written(tmp_path):
     names = ["", "2d", "_f", "a-b", "a b", "../f", "f\0", "é", "x" * 41, "int", "class", "NULL"]
     names += ["Subroutine", "SIZE", "main", "free", "sin", "install", "m", "ob_run", "int64_t"]
+    names += ["math", "features"]
     for name in names:
         with pytest.raises(ob.Error, match="the name cannot be"):
             small().export(tmp_path / "out", name=name)

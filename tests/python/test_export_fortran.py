@@ -48,7 +48,7 @@ def check_with_gfortran(tmp_path, program, main):
     (tmp_path / "main.f90").write_text(main)
     run("gcc", "-r", "-fopenmp", *(tmp_path / "out").glob("*.c"), "-o", tmp_path / "f.o")
     files = tmp_path / "out/f_mod.f90", tmp_path / "main.f90", tmp_path / "f.o"
-    flags = "-std=f2018", "-fcheck=all", "-fopenmp", "-J", tmp_path
+    flags = "-std=f2018", "-fcheck=all", "-Wall", "-Werror", "-fopenmp", "-J", tmp_path
     run("gfortran", *flags, *files, "-o", tmp_path / "main")
     return run(tmp_path / "main").split()
 
@@ -80,10 +80,18 @@ def test_sections_results_and_a_callback(tmp_path):
         print *, f(both(1, 4:1:-1), both(2, :), (1d0, 2d0), halve, picked, square)
         print *, int(both(2, :)), int(picked), int(square%re), int(square%im)
         print *, f(both(1, :), both(1, 4:1:-1), (1d0, 2d0), halve, picked, square), f_message()
+        both(1, :) = 1
+        print *, f(both(1, :), both(2, :), (1d0, 2d0), halve, picked, square), size(picked)
+        print *, f(both(1, :3), both(2, :3), (1d0, 2d0), halve, picked, square), int(picked)
+        print *, f(both(2, :3), both(1, :3), (1d0, 2d0), halve, picked, square), int(picked)
+        print *, f(both(1, :3), both(2, :3), (1d0, 2d0), halve, picked, square), int(picked)
         end
     """
     printed = check_with_gfortran(tmp_path, pick.program(np.ones(5), np.ones(5), 1j), main)
-    assert " ".join(printed) == "0 4 3 2 1 4 3 -3 4 1 b is written, and overlaps a."
+    first, _, later = " ".join(printed).partition(". ")
+    assert first == "0 4 3 2 1 4 3 -3 4 1 b is written, and overlaps a"
+    # The result takes each new shape.
+    assert later == "0 0 0 1 1 1 0 6 5 4 0 7 6 5"
 
 
 def test_any_names_give_legal_source(tmp_path):

@@ -22,6 +22,11 @@ const std::vector<std::pair<Routine, std::vector<std::string_view>>>& routines()
       {Routine::pace, {"pace"}},
       {Routine::sort_into_bins, {"bins"}},
       {Routine::gemm, {"stacks", "gemm"}},
+      {Routine::solve, {"stacks", "factor"}},
+      {Routine::cholesky, {"stacks", "factor"}},
+      {Routine::determinant, {"stacks", "factor"}},
+      {Routine::singular_values, {"stacks", "factor"}},
+      {Routine::fft, {"stacks", "fourier"}},
       {Routine::sort, {"stacks", "sort"}},
       {Routine::argsort, {"stacks", "sort"}}};
   return table;
@@ -33,7 +38,7 @@ void check_routines(const std::vector<Kernel>& kernels) {
     if (!calls(kernels, row.routine) || std::ranges::any_of(routines(), is_it)) continue;
     fail(Error::Kind::unsupported, {},
          "export: the program calls the library routine {}, which exports lack.\n"
-         "They have products and sorting. Export the parts before and after it.",
+         "Export the parts before and after it.",
          row.name);
   }
 }
@@ -70,6 +75,8 @@ std::string settings(const Interface& interface, const std::vector<Kernel>& kern
   define("RESULT_VALUES", values);
   define("MEMORY_KIND", static_cast<int>(Error::Kind::memory));
   define("ON_HOST", target == Target::c ? 1 : 0);
+  if (calls(kernels, Routine::fft, ir::Type::f64)) define("FFTW3", 1);
+  if (calls(kernels, Routine::fft, ir::Type::f32)) define("FFTW3F", 1);
   if (target == Target::openacc) define("OPENACC", 1);
   if (target == Target::openmp_target) define("OPENMP_TARGET", 1);
   if (has_driver(target)) {
@@ -95,8 +102,9 @@ std::string types_text(const emit::CLibrary& library, Target target) {
       "typedef int ob_entry_point(const ob_runtime *, const ob_scalar *, void *const *);\n\n"
       "/* An argument, from either language. Of a number or a function it has only the address. "
       "*/\n"
-      "typedef struct {{\n  void *data;\n  int64_t shape[OB_RANK], strides[OB_RANK];\n}} "
-      "ob_given;\n",
+      "typedef struct {{\n  void *data;\n  int64_t shape[OB_RANK], strides[OB_RANK];\n"
+      "  int is_lent; /* Memory for a result, which may give way to new memory if it does not fit. "
+      "*/\n}} ob_given;\n",
       library.text(), has_driver(target) ? emit::gpu_abi_in_c : "",
       join(ir::type_table, ", ", name), join(ir::type_table, ", ", bytes));
 }
@@ -200,6 +208,8 @@ void write_takes(emit::SourceText& out, const Interface& interface) {
   }
 }
 
+bool is_returned_array(const Item& item) { return item.is_result && item.rank > 0; }
+
 void write_call(emit::SourceText& out, const Interface& interface,
                 const std::vector<Kernel>& kernels) {
   const Signature& signature = interface.signature();
@@ -221,11 +231,22 @@ void write_call(emit::SourceText& out, const Interface& interface,
         view_text(array.path, array.dtype, array.shape.size(), array.is_written,
                   has_own_axes ? ", .shape = {" + listed_sizes(array.example_shape) + "}" : ""));
   }
-  if (count == 0) out.line("{{0}}");
-  out.line("}};");
+  // The memory that the caller gives for results must lie apart too.
+  for (const Item& item : interface.arguments) {
+    if (is_returned_array(item)) out.line("{},", view_text(item.name, item.dtype, item.rank, true));
+  }
+  out.line("{{0}}}};");
   out.line("int failure = 0;");
   write_takes(out, interface);
-  out.line("if (!failure) failure = ob_require_apart(&run, views, {});", count);
+  std::size_t all = count;
+  for (const Item& item : interface.arguments) {
+    if (!is_returned_array(item)) continue;
+    out.line(
+        "if (!failure && given[{0}].data) failure = ob_take(&run, &views[{1}], &given[{0}], {2}, "
+        "{3}, 0);",
+        item.slot, all++, item.rank, element_of(item.dtype).bytes());
+  }
+  out.line("if (!failure) failure = ob_require_apart(&run, views, {});", all);
   for (const Kernel& kernel : kernels) {
     out.line("if ({}) failure = ob_run_{}(&run, &runtime, views);",
              &kernel == kernels.data() ? "!failure" : "failure == ob_unfit", kernel.name);
@@ -234,7 +255,8 @@ void write_call(emit::SourceText& out, const Interface& interface,
   out.line("return ob_end(&run, failure);");
   out.line("}}\n");
   out.line("const char *{}_message(void) {{ return ob_message; }}\n", interface.name);
-  out.line("void {}_release(void) {{ ob_free_spares(); }}", interface.name);
+  out.line("void {}_release(void) {{ {}ob_free_spares(); }}", interface.name,
+           calls(kernels, Routine::fft) ? "ob_keep_plans(0), " : "");
 }
 
 std::string support_for(const std::vector<Kernel>& kernels, Target target) {
@@ -252,11 +274,13 @@ std::string support_for(const std::vector<Kernel>& kernels, Target target) {
 
 }  // namespace
 
-bool calls(const std::vector<Kernel>& kernels, Routine routine) {
+bool calls(const std::vector<Kernel>& kernels, Routine routine, std::optional<ir::Type> type) {
   bool found = false;
   for (const Kernel& kernel : kernels) {
     for_each_stmt(kernel.placed.body, [&](const ir::Stmt& stmt) {
-      found |= stmt.as<ir::Call>() != nullptr && stmt.as<ir::Call>()->routine == routine;
+      const auto* call = stmt.as<ir::Call>();
+      found |= call != nullptr && call->routine == routine &&
+               (!type || call->buffers[0].type() == *type);
     });
   }
   return found;
@@ -282,10 +306,10 @@ Files binding(const Interface& interface, const std::vector<Kernel>& kernels, Ta
   write_call(out, interface, kernels);
   // The user's names come before the system's headers, which may have macros of any name.
   const std::string source = fmt::format(
-      "/* Checks the arguments of {0}, and hands them to a kernel. */\n\n#include \"{0}.h\"\n"
+      "/* Checks the arguments of {0}, and hands them to a kernel. */\n\n{3}#include \"{0}.h\"\n"
       "#include \"{0}_types.h\"\n\nint {0}_call(ob_given *given);\n\n{1}\n#include "
       "\"{0}_support.h\"\n\n{2}",
-      name, c_function(interface), out.str());
+      name, c_function(interface), out.str(), partial_initialisers);
   return {{name + ".c", source},
           {name + "_types.h",
            settings(interface, kernels, target) + "\n" + types_text(file.library, target)},

@@ -28,7 +28,8 @@ constexpr std::string_view header_text = R"(/* {name}, as exported by Outboard.
 extern "C" {{
 #endif
 
-/* After {name}_bad_argument only a result can have changed. */
+/* After {name}_bad_argument no array has changed, unless the fault is in the shape of a result,
+   which is known only at the end. */
 enum {{ {statuses} }};
 
 {types}/* Gives one of those statuses. */

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+
 #include "emit/c_text.hpp"
 #include "program/export/writers.hpp"
 
@@ -107,6 +110,30 @@ find_package(BLAS REQUIRED)
 target_link_libraries(@name@ PRIVATE BLAS::BLAS)
 )";
 
+constexpr std::string_view with_lapack = R"(
+find_package(LAPACK REQUIRED)
+target_link_libraries(@name@ PRIVATE LAPACK::LAPACK)
+)";
+
+constexpr std::string_view with_fftw = R"(
+find_path(FFTW_INCLUDE_DIR fftw3.h REQUIRED)
+find_library(@fftw@_LIBRARY @fftw@ REQUIRED)
+target_include_directories(@name@ PRIVATE ${FFTW_INCLUDE_DIR})
+target_link_libraries(@name@ PRIVATE ${@fftw@_LIBRARY})
+)";
+
+std::string libraries_for(const std::vector<Kernel>& kernels) {
+  using enum ir::Routine;
+  std::string text;
+  if (std::ranges::any_of(std::array{solve, cholesky, determinant, singular_values},
+                          [&](ir::Routine routine) { return calls(kernels, routine); }))
+    text += with_lapack;
+  if (calls(kernels, gemm)) text += with_blas;
+  if (calls(kernels, fft, ir::Type::f64)) text += emit::replaced(with_fftw, "@fftw@", "fftw3");
+  if (calls(kernels, fft, ir::Type::f32)) text += emit::replaced(with_fftw, "@fftw@", "fftw3f");
+  return text;
+}
+
 std::string part_for(Target target) {
   using Parts = std::vector<std::string_view>;
   switch (target) {
@@ -131,8 +158,7 @@ std::string device_file(const std::string& name, Target target) {
 
 std::string cmake_lists(const std::string& name, const std::vector<Kernel>& kernels,
                         Target target) {
-  std::string text = std::string(head) + part_for(target);
-  if (calls(kernels, ir::Routine::gemm)) text += with_blas;
+  std::string text = std::string(head) + part_for(target) + libraries_for(kernels);
   text =
       emit::replaced(text, "@kernels@",
                      join(kernels, " ", [](const Kernel& kernel) { return kernel.name + ".c"; }));

@@ -16,7 +16,7 @@ constexpr std::string_view module_text = R"(! {name}, as exported by Outboard.
 !
 ! An array has its axes in the reverse of their order in C and NumPy, and may be any section. One
 ! that is written must overlap no other. Indices that are stored in an array count from zero. A
-! result that is an array is allocated, unless it already is: then it must have the right shape.{notes}
+! result that is an array is allocated, unless it already has the right shape.{notes}
 
 module {name}_mod
   use, intrinsic :: iso_c_binding
@@ -29,6 +29,7 @@ module {name}_mod
   type, bind(c) :: ob_given
     type(c_ptr) :: data = c_null_ptr
     integer(c_int64_t) :: shape({axes}) = 0, strides({axes}) = 0
+    integer(c_int) :: is_lent = 0
   end type
 
   interface
@@ -97,24 +98,23 @@ constexpr std::string_view describing_one = R"(
   end function
 )";
 
-/// An allocated array without elements has no address, so it too gets new memory.
+/// An array gets new memory if it has another shape, or no elements and so no address.
 constexpr std::string_view receiving = R"(
   function ob_lend_{number}(a) result(given)
     {type}, allocatable, target, intent(inout) :: a{colons}
     type(ob_given) :: given
     if (allocated(a)) given = ob_describe_{number}(a)
+    given%is_lent = 1
   end function
 
   subroutine ob_receive_{number}(given, a)
     type(ob_given), intent(in) :: given
     {type}, allocatable, intent(inout) :: a{colons}
     {type}, pointer :: made{colons}
-    if (.not. c_associated(given%data)) return
-    if (allocated(a)) then
-      if (size(a, kind=c_int64_t) > 0) return
-    end if
+    if (given%is_lent /= 0 .or. .not. c_associated(given%data)) return
     call c_f_pointer(given%data, made, given%shape({rank}:1:-1))
-    a = made
+    if (allocated(a)) deallocate(a)
+    allocate(a, source=made)
     call ob_free(given%data)
   end subroutine
 )";

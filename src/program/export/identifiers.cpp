@@ -55,6 +55,18 @@ constexpr std::string_view in_builds =
     "rebuild_cache run_tests test zero_check c m dl rt blas cudart gomp opencl pthread "
     "main fd_set uint ulong ushort va_list ";
 
+/// The export's folder is searched for headers before the system's, so its own would hide one of
+/// these: those of C and POSIX, those that glibc's include, and those that exports use.
+constexpr std::string_view in_headers =
+    " aio alloca cpio ctype dirent dlfcn endian features fenv fmtmsg fnmatch ftw glob grp iconv "
+    "inttypes iso646 langinfo libgen libintl limits locale math monetary mqueue ndbm netdb "
+    "nl_types "
+    "pwd regex sched search semaphore setjmp spawn stdalign stdarg stdatomic stdbit stdbool "
+    "stdckdint "
+    "stddef stdint stdio stdlib stdnoreturn string strings syslog tar termios tgmath threads uchar "
+    "unistd utmpx wchar wctype wordexp "
+    "cuda cuda_runtime fftw3 fftw3f lapack openacc ";
+
 bool is_in(std::string_view list, const std::string& word) {
   return list.find(" " + word + " ") != std::string_view::npos;
 }
@@ -101,6 +113,7 @@ std::string fault_of(const std::string& name) {
   if (is_in(in_fortran, lower) || is_in(in_procedure, lower)) return "it has a meaning in Fortran";
   if (is_in(in_builds, lower) || is_in_c_library(name))
     return "the C library or CMake has a use for it";
+  if (is_in(in_headers, lower)) return "a system's header or library has that name";
   for (const char* const prefix : {"ob_", "c_", "omp_", "acc_"}) {
     if ((lower + "_").starts_with(prefix)) return fmt::format("the prefix {} is taken", prefix);
   }

@@ -226,6 +226,20 @@ bool is_worth_listing(const ir::Expr& condition) {
   return !is_a_limit && condition.as<ir::Const>() == nullptr;
 }
 
+/// With differences moved across, so that `0 <= a - b` reads `b <= a`. Equations are in the order
+/// of their texts, since the same one may come both ways round.
+std::string readable(const ir::Expr& expr) {
+  const auto* op = expr.as<ir::Op>();
+  const bool is_equation = op != nullptr && op->code == ir::OpCode::eq;
+  if (!is_equation && expr.operands_of(ir::OpCode::le) == nullptr) return ir::print(expr);
+  const auto* difference = op->operands[is_equation ? 0 : 1].operands_of(ir::OpCode::sub);
+  if (difference == nullptr || op->operands[is_equation ? 1 : 0] != ir::Expr(0))
+    return ir::print(expr);
+  Words sides{ir::print((*difference)[1]), ir::print((*difference)[0])};
+  if (is_equation) std::ranges::sort(sides);
+  return join(sides, is_equation ? " == " : " <= ");
+}
+
 void visit_items(const std::vector<Item>& items, Words& trail,
                  const std::function<void(const Item&, const Words&)>& visit) {
   for (const Item& item : items) {
@@ -291,7 +305,7 @@ std::string Interface::text_of(const ir::Expr& expr) const {
         renamed.emplace(size, ir::Symbol(parameter.path + "_" + var->symbol.name(), i64));
     }
   }
-  return ir::print(ir::substitute(expr, renamed));
+  return readable(ir::substitute(expr, renamed));
 }
 
 std::string Interface::remark(const Item& item, bool reverses_axes) const {

@@ -9,13 +9,13 @@
 #include "emit/c_text.hpp"
 #include "emit/directives.hpp"
 #include "emit/gpu_abi.hpp"
-#include "emit/line_breaks.hpp"
 #include "emit/table_host.hpp"
 #include "ir/build.hpp"
-#include "ir/symbols.hpp"
 #include "program/export/support.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "ir/symbols.hpp"
+#include "emit/line_breaks.hpp"
 
 namespace outboard::program::exporting {
 namespace {
@@ -80,6 +80,32 @@ Plan plan_for(const Form& form, Schedule schedule) {
   return Planner(form.subject, schedule).guarded(form.example);
 }
 
+constexpr std::string_view kernel_head =
+    R"(/* The program's loops. Helpers come first, and the entry point is the last function. Values and
+   helpers are declared whether or not they are used. */
+#pragma GCC diagnostic ignored "-Wunused-variable"
+#pragma GCC diagnostic ignored "-Wunused-but-set-variable"
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#pragma GCC diagnostic ignored "-Wunused-function"
+)";
+
+std::string entry_point_source(const ir::Program& placed, Target target) {
+  // Nothing interrupts an export, but a failure must end another thread's endless loop.
+  const bool polls = holds_any<While>(placed.body) && holds_any<Check>(placed.body);
+  if (target == Target::c) return emit::emit_c(placed, cpu::host_machine().vector_bytes, polls);
+  if (!has_driver(target))
+    return emit::emit_directives(placed,
+                                 target == Target::openacc ? emit::openacc : emit::openmp_target);
+  const Gpu gpu = device_for(target);
+  const emit::Kernels kernels(placed, gpu);
+  emit::CFile file = emit::c_file_for(placed);
+  emit::TableHost host(file, placed, kernels);
+  file.gpu = &host;
+  emit::write_entry_point(file, placed);
+  return file.library.text() + std::string(emit::gpu_abi_in_c) + "\n" + file.functions +
+         file.out.str() + "\n" + host.manifest(false);
+}
+
 std::string kernels_source(const emit::Kernels& kernels) {
   return std::string(emit::offsets::narrow) + kernels.prelude() + "\n" +
          join(kernels.all(), "\n",
@@ -124,22 +150,8 @@ ir::Program placed_for(const Form& form, const Schedule& schedule, Target target
 }
 
 std::string host_source(const ir::Program& placed, Target target) {
-  // Nothing interrupts an export, but a thread must learn of a failure that spares it an endless
-  // loop.
-  if (target == Target::c)
-    return emit::emit_c(placed, cpu::host_machine().vector_bytes,
-                        holds_any<While>(placed.body) && holds_any<Check>(placed.body));
-  if (!has_driver(target))
-    return emit::emit_directives(placed,
-                                 target == Target::openacc ? emit::openacc : emit::openmp_target);
-  const Gpu gpu = device_for(target);
-  const emit::Kernels kernels(placed, gpu);
-  emit::CFile file = emit::c_file_for(placed);
-  emit::TableHost host(file, placed, kernels);
-  file.gpu = &host;
-  emit::write_entry_point(file, placed);
-  return file.library.text() + std::string(emit::gpu_abi_in_c) + "\n" + file.functions +
-         file.out.str() + "\n" + host.manifest(false);
+  return fmt::format("{}{}{}", kernel_head, partial_initialisers,
+                     entry_point_source(placed, target));
 }
 
 std::string device_source(const ir::Program& placed, Target target) {

@@ -15,6 +15,10 @@ using Files = std::vector<std::pair<std::string, std::string>>;
 
 enum class Target : std::uint8_t { c, openacc, openmp_target, cuda, hip, opencl };
 
+/// For the head of a file of C, which relies on the rest of a struct being zero.
+inline constexpr std::string_view partial_initialisers =
+    "#pragma GCC diagnostic ignored \"-Wmissing-field-initializers\"\n\n";
+
 /// Raises an error that lists them all.
 Target target_named(std::string_view name);
 std::string_view name_of(Target target);

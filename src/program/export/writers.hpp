@@ -31,6 +31,8 @@ Files binding(const Interface& interface, const std::vector<Kernel>& kernels, Ta
 std::string device_file(const std::string& name, Target target);
 std::string cmake_lists(const std::string& name, const std::vector<Kernel>& kernels, Target target);
 
-bool calls(const std::vector<Kernel>& kernels, ir::Routine routine);
+/// With a type, only the calls whose first buffer has it count.
+bool calls(const std::vector<Kernel>& kernels, ir::Routine routine,
+           std::optional<ir::Type> type = {});
 
 }  // namespace outboard::program::exporting

@@ -59,6 +59,21 @@ static int64_t ob_row_offset(int rank, const int64_t *shape, const int64_t *stri
   return offset;
 }
 
+static void ob_copy_row(int64_t length, int64_t width, char *to, int64_t to_step, const char *from,
+                        int64_t from_step) {
+  if (to_step == width && from_step == width) {
+    memcpy(to, from, length * width);
+  } else if (width == 4) {
+    for (int64_t i = 0; i < length; ++i) memcpy(to + i * to_step, from + i * from_step, 4);
+  } else if (width == 8) {
+    for (int64_t i = 0; i < length; ++i) memcpy(to + i * to_step, from + i * from_step, 8);
+  } else if (width == 16) {
+    for (int64_t i = 0; i < length; ++i) memcpy(to + i * to_step, from + i * from_step, 16);
+  } else {
+    for (int64_t i = 0; i < length; ++i) memcpy(to + i * to_step, from + i * from_step, width);
+  }
+}
+
 /* With an `end`, the target's rows are contiguous and in order, and zeros follow each of them. */
 static void ob_copy(int rank, const int64_t *shape, int64_t width, char *to,
                     const int64_t *to_strides, const char *from, const int64_t *from_strides,
@@ -74,14 +89,7 @@ static void ob_copy(int rank, const int64_t *shape, int64_t width, char *to,
   for (int64_t row = 0; row < rows; ++row) {
     char *const target = to + ob_row_offset(rank, shape, to_strides, row);
     const char *const source = from + ob_row_offset(rank, shape, from_strides, row);
-    if (to_step == width && from_step == width) {
-      memcpy(target, source, length * width);
-    } else if (width == 8) {
-      for (int64_t i = 0; i < length; ++i) memcpy(target + i * to_step, source + i * from_step, 8);
-    } else {
-      for (int64_t i = 0; i < length; ++i)
-        memcpy(target + i * to_step, source + i * from_step, width);
-    }
+    ob_copy_row(length, width, target, to_step, source, from_step);
     if (!end) continue;
     char *const next = row + 1 < rows ? to + ob_row_offset(rank, shape, to_strides, row + 1) : end;
     memset(target + length * width, 0, next - target - length * width);
@@ -93,6 +101,19 @@ static void ob_take_strides(ob_view *view, const ob_given *given, int64_t item_b
   for (int axis = 0; axis < view->rank; ++axis) has_strides |= given->strides[axis] != 0;
   for (int axis = view->rank; axis-- > 0; item_bytes *= view->shape[axis])
     view->strides[axis] = has_strides ? given->strides[axis] : item_bytes;
+}
+
+/* Elements may repeat in an array that is only read, but never overlap in part. */
+static int ob_require_room(ob_run *run, const ob_view *view, int item_rank, int64_t item_bytes) {
+  for (int axis = 0; axis < item_rank && ob_count(item_rank, view->shape) > 0; ++axis) {
+    const int64_t stride = view->strides[axis];
+    if (view->shape[axis] == 1 || llabs(stride) >= item_bytes || (!stride && !view->is_written))
+      continue;
+    return ob_raise(run, ob_bad_argument,
+                    "%s has a stride of %lld bytes along axis %d, but elements of %lld bytes.",
+                    view->name, (long long)stride, axis, (long long)item_bytes);
+  }
+  return 0;
 }
 
 /* Completes a view. Its elements lie `offset` bytes into the caller's items, which may be records.
@@ -117,7 +138,7 @@ OB_LOCAL int ob_take(ob_run *run, ob_view *view, const ob_given *given, int item
   view->rank = rank;
   for (int64_t axis = rank, step = view->width; axis-- > item_rank; step *= view->shape[axis])
     view->strides[axis] = step;
-  return 0;
+  return ob_require_room(run, view, item_rank, item_bytes);
 }
 
 /* Whether sections interleave: their long strides have a common period, in which the rest of each
@@ -228,6 +249,7 @@ OB_LOCAL int ob_deliver(ob_run *run, ob_view result, ob_given *given, void *cons
     const int64_t size = values[2 + result.rank + axis].integer;
     source.strides[axis] = values[2 + axis].integer * result.unit;
     source.shape[axis] = result.shape[axis] = size;
+    if (given->is_lent && given->shape[axis] != size) given->data = 0;
     if (given->data && given->shape[axis] != size) {
       return ob_raise(run, ob_bad_argument, "%s has %lld elements along axis %d, but needs %lld.",
                       result.name, (long long)given->shape[axis], axis, (long long)size);

@@ -4,7 +4,6 @@
 #include <CL/cl.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <string.h>
 
 enum { ob_kernel_count = sizeof ob_kernel_names / sizeof *ob_kernel_names - 1 };
 
@@ -65,7 +64,7 @@ static const char *ob_build(void) {
 
 static void ob_open_once(void) {
   const char *const error = ob_build();
-  if (error) strncpy(ob_opening_error, error, sizeof ob_opening_error - 1);
+  if (error) snprintf(ob_opening_error, sizeof ob_opening_error, "%.899s", error);
 }
 
 static const char *ob_open(void) {
