@@ -89,6 +89,12 @@ constexpr std::string_view kernel_head =
 #pragma GCC diagnostic ignored "-Wunused-function"
 )";
 
+// In kernels too, values are declared whether or not they are used.
+constexpr std::string_view cuda_head =
+    "#include <cuda_runtime.h>\n#pragma nv_diag_suppress 177, 550";
+constexpr std::string_view hip_head =
+    "#include <hip/hip_runtime.h>\n#pragma GCC diagnostic ignored \"-Wunused\"";
+
 std::string entry_point_source(const ir::Program& placed, Target target) {
   // Nothing interrupts an export, but a failure must end another thread's endless loop.
   const bool polls = holds_any<While>(placed.body) && holds_any<Check>(placed.body);
@@ -180,11 +186,11 @@ std::string device_source(const ir::Program& placed, Target target) {
   }
   // Another export in the same program may have kernels of the same names.
   return fmt::format(
-      "#include <{}>\n\n#define OB_API(name) {}##name\n#define OB_MOST_OPERANDS {}\n\n{}\n"
+      "{}\n\n#define OB_API(name) {}##name\n#define OB_MOST_OPERANDS {}\n\n{}\n"
       "static const void *ob_kernel(int number) {{\n  const void *const all[] = {{{}\n      "
       "nullptr}};\n"
       "  return all[number];\n}}\n\n{}\n{}",
-      target == Target::cuda ? "cuda_runtime.h" : "hip/hip_runtime.h", name_of(target),
+      target == Target::cuda ? cuda_head : hip_head, name_of(target),
       most_arguments + added_operands, emit::replaced(source, "extern \"C\" ", "static "), table,
       support_text("device"), support_text("cuda"));
 }
