@@ -23,6 +23,8 @@ class FormFunction {
   void write(Target target) {
     out_.line("static int ob_run_{}(ob_run *run, const ob_runtime *runtime, ob_view *views) {{",
               kernel_.name);
+    if (view_number(signature_, signature_.parameters.size()) == 0)
+      out_.line("(void)run, (void)views;");
     bind_numbers();
     each_array([&](const Parameter& array, std::size_t view) { bind_sizes(array, view); });
     for (const auto& [scalar, value] : signature_.derived) bind(scalar, spell(value));
