@@ -104,7 +104,9 @@ program::Signature signature_of(const Function::Variant& variant,
     }
   }
   for (const ir::Expr& condition : variant.conditions) signature.guards.push_back({condition});
-  signature.callbacks.resize(variant.callbacks.size(), {"host"});
+  // C++ cannot tell whether two functions are the same, so each call gets a name of its own.
+  for (std::size_t i = signature.callbacks.size(); i < variant.callbacks.size(); ++i)
+    signature.callbacks.push_back({i == 0 ? "host" : fmt::format("host {}", i + 1)});
   for (std::size_t i = 0; i < variant.callbacks.size(); ++i) {
     for (const auto& [number, axes] : variant.callbacks[i]->arguments) {
       signature.callbacks[i].arguments.push_back(

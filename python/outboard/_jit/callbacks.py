@@ -78,8 +78,7 @@ class Host:
             return self._answers(self._function(*positional, **rest))  # type: ignore[arg-type]
 
         current().callbacks.append(call)
-        name = str(getattr(self._function, "__name__", "host"))
-        current().hosts.append((name, len(passed) < len(values)))
+        current().hosts.append((self._function, len(passed) < len(values)))
         results = core.call_on_host(call, [values[key] for key in passed], self._results)
         return tuple(results) if self._is_tuple else next(iter(results), None)
 

@@ -6,11 +6,13 @@ import itertools
 import operator
 import os
 from collections.abc import Callable, Iterator
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from outboard._jit.outside import Fetch, Outside
+from outboard._jit.outside import Fetch, Outside, Test
+from outboard._jit.records import assemble
 from outboard._jit.results import CALL, CONSTANT, OBJECT, TUPLE, VALUE, Recipe
 from outboard._jit.trace import Trace
 
@@ -47,7 +49,9 @@ def _position(owner: Any, key: Any) -> int:
     return keys.index(key) if key in keys else _LAST
 
 
-def _sources(outside: Outside, function: Any, count: int) -> tuple[list[Source], list[str]]:
+def _sources(
+    outside: Outside, function: Any, count: int, objections: list[str]
+) -> tuple[list[Source], list[str]]:
     """Also lists what was passed among the `count` arguments, but is no value of the run."""
     try:
         declared = list(inspect.signature(function).parameters)
@@ -82,7 +86,29 @@ def _sources(outside: Outside, function: Any, count: int) -> tuple[list[Source],
         if place not in outside.passed_places
         and isinstance(outside.objects[place], bool | str | enum.Enum | None)
     ]
+    # An object that is reached in two ways is read only in the first.
+    for place, step in enumerate(outside.steps, count):
+        both = step.source if step.fetch == Fetch.AGAIN else place, step.number
+        if step.test != Test.SAME or isinstance(outside.objects[step.number], FunctionType):
+            continue
+        text = " is ".join(paths.get(each, outside.paths[each]) for each in both)
+        if all(each in paths for each in both):
+            constants.append(_encodable(text))
+        elif any(each in paths for each in both):
+            objections.append(f"in the example {text}, and only one of those is an argument")
     return sources, constants
+
+
+def _host_names(trace: Trace) -> list[str]:
+    """Calls with the same name are of the same function."""
+    namesakes: dict[str, dict[int, int]] = {}
+    names = []
+    for function, _ in trace.hosts:
+        name = _encodable(str(getattr(function, "__name__", "host")))
+        numbers = namesakes.setdefault(name, {})
+        number = numbers.setdefault(id(function), len(numbers) + 1)
+        names.append(name if number == 1 else f"{name} {number}")
+    return names
 
 
 def _encodable(text: str) -> str:
@@ -97,6 +123,9 @@ def _leaves(path: str, recipe: Recipe) -> Iterator[tuple[str, Recipe]]:
     elif kind == CALL and head is dict:
         for _, _, key, part in parts[0][2:]:
             yield from _leaves(f"{path}.{key[1]}", part)
+    elif kind == CALL and head is assemble:
+        for name, part in zip(parts[1][1].names, parts[3:], strict=True):
+            yield from _leaves(f"{path}.{name}", part)
     elif kind == CALL:
         for part in parts[:1] if isinstance(head, operator.itemgetter) else parts:
             yield from _leaves(path, part)
@@ -153,19 +182,20 @@ def _failure(make: Callable[[Iterator[int]], BaseException]) -> str:
 
 def provenance(trace: Trace, function: Any, count: int) -> Provenance:
     """Of a call with `count` arguments, once it has been read."""
+    hosts = _host_names(trace)
     objections = [
         f"it gives the host function {name} a constant argument"
-        for name, has_constants in trace.hosts
+        for name, (_, has_constants) in zip(hosts, trace.hosts, strict=True)
         if has_constants
     ]
     objections += [f"it rebinds {path}" for path in trace.rebound]
-    sources, constants = _sources(trace.outside, function, count)
+    sources, constants = _sources(trace.outside, function, count, objections)
     returns = _returns(trace, sources, objections)
     return Provenance(
         sources,
         constants,
         returns,
-        [_encodable(name) for name, _ in trace.hosts],
+        hosts,
         [_encodable(_failure(make)) for make in trace.failures],
         [_encodable(text) for text in objections],
     )

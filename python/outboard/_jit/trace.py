@@ -62,7 +62,7 @@ class Trace:
         self.results: list[Any] = []
         self.failures: list[Callable[[Iterator[int]], BaseException]] = []
         self.callbacks: list[Callable[..., Any]] = []
-        self.hosts: list[tuple[str, bool]] = []
+        self.hosts: list[tuple[Any, bool]] = []
         """For each of those, its name and whether it is given constants."""
         self.rebound: list[str] = []
         """The paths of what a call rebinds outside."""
