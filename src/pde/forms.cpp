@@ -10,7 +10,7 @@
 
 // Lowering proves its bounds for the sizes that it is given. Each proof is a linear inequality in
 // one or two sizes, so a program that comes out the same at the corners of a box of sizes serves
-// all of that box.
+// all of that box. If it stays the same for a size beyond any memory, the box is open that way.
 
 namespace outboard::pde::detail {
 namespace {
@@ -23,6 +23,7 @@ using Sizes = std::vector<int64_t>;
 
 /// Fewer steps do not repay copying the fields to where they have halos.
 constexpr int64_t least_steps_to_copy = 12;
+constexpr int64_t beyond_memory = int64_t{1} << 36;
 
 /// The sizes that a caller may choose: those of the grid, and then the others.
 class Dimensions {
@@ -39,7 +40,9 @@ class Dimensions {
         if (dimension && std::ranges::count(all_, *dimension) == 0) all_.push_back(*dimension);
       }
     }
-    for (const Dimension& each : all_) example_.push_back(each.example);
+    // Lowering drops the loops over no points.
+    for (const Dimension& each : all_)
+      example_.push_back(std::max<int64_t>(each.example, each.axis == Axis::point ? 1 : 0));
   }
 
   [[nodiscard]] LoweredOperator lowered() const { return lowered(example_); }
@@ -47,8 +50,7 @@ class Dimensions {
   /// Guards on the shapes of what `lowered()` gives.
   void add_guards(const LoweredOperator& op, outboard::program::Signature& signature) const {
     const std::string text = ir::print(op.program);
-    auto least = least_sizes(text, false);
-    if (!least) least = least_sizes(text, true);
+    const Box box = widest_box(text);
     std::map<std::size_t, ir::Expr> seen;
     for (std::size_t i = 0; i < op.parameters.fields().size(); ++i) {
       const Field& field = *op.parameters.fields()[i];
@@ -57,11 +59,18 @@ class Dimensions {
         const auto place = position(named(field), axis);
         if (!place) continue;
         const auto [first, is_new] = seen.emplace(*place, size);
-        const int64_t bound = least ? (*least)[*place] : -1;
-        if (!is_new && first->second == size) continue;
-        signature.guards.push_back({!is_new     ? ir::equal(size, first->second)
-                                    : bound < 0 ? ir::equal(size, example_[*place])
-                                                : ir::at_most(bound, size)});
+        const int64_t low = box.low[*place];
+        const int64_t high = box.high[*place];
+        if (!is_new) {
+          if (first->second != size) signature.guards.push_back({ir::equal(size, first->second)});
+        } else if (low == high) {
+          signature.guards.push_back({ir::equal(size, low)});
+        } else {
+          // A loop over points is just as right for none.
+          if (low > 1 || field.axes[axis] != Axis::point)
+            signature.guards.push_back({ir::at_most(low, size)});
+          if (high < beyond_memory) signature.guards.push_back({ir::at_most(size, high)});
+        }
       }
     }
   }
@@ -70,13 +79,20 @@ class Dimensions {
   struct Dimension {
     Axis axis;
     int64_t example;
-    const Field* owner = nullptr;  ///< Each field keeps as many levels as it likes.
+    const Field* owner = nullptr;  ///< Each has as many levels, or points, as it likes.
     friend bool operator==(const Dimension&, const Dimension&) = default;
+  };
+
+  struct Box {
+    Sizes low;
+    Sizes high;
   };
 
   static std::optional<Dimension> dimension_of(const Field& field, std::size_t i) {
     const Axis& axis = field.axes[i];
     if ((field.is_ring && i == 0) || axis == Axis::component) return std::nullopt;
+    if (axis == Axis::point)
+      return Dimension{axis, field.shape[i], field.coordinates ? field.coordinates.get() : &field};
     return Dimension{axis, field.shape[i], is_temporal(axis) ? &field : nullptr};
   }
 
@@ -120,34 +136,52 @@ class Dimensions {
     }
   }
 
-  /// The lowest corner of the box, with -1 for a size that must stay as it is.
-  [[nodiscard]] std::optional<Sizes> least_sizes(const std::string& text, bool keeps_grid) const {
+  [[nodiscard]] Box widest_box(const std::string& text) const {
+    for (const auto& [keeps_grid, keeps_points] :
+         {std::pair(false, false), {false, true}, {true, false}}) {
+      std::vector<std::size_t> loose;
+      for (std::size_t i = 0; i < all_.size(); ++i) {
+        const Axis& axis = all_[i].axis;
+        if (is_spatial(axis)      ? !keeps_grid
+            : axis == Axis::point ? !keeps_points
+                                  : is_temporal(axis))
+          loose.push_back(i);
+      }
+      // A grid of one node has no neighbours, although each of its axes may have one node alone.
+      for (const int64_t least : {1, 2}) {
+        if (const auto box = box_for(text, loose, least)) return *box;
+      }
+    }
+    return {example_, example_};
+  }
+
+  /// The sizes that are not `loose` stay as they are.
+  [[nodiscard]] std::optional<Box> box_for(const std::string& text,
+                                           const std::vector<std::size_t>& loose,
+                                           int64_t least) const {
     Sizes high = example_;
     Sizes low = example_;
-    std::vector<std::size_t> loose;
-    for (std::size_t i = 0; i < all_.size(); ++i) {
-      const Axis& axis = all_[i].axis;
-      if (!is_temporal(axis) && axis != Axis::point && (keeps_grid || !is_spatial(axis))) continue;
-      loose.push_back(i);
-      high[i] = std::max<int64_t>(2 * example_[i], 1 << 11);
-    }
+    for (const std::size_t i : loose) high[i] = std::max<int64_t>(2 * example_[i], 1 << 11);
     if (!gives(high, text)) return std::nullopt;
     for (const std::size_t i : loose) {
       Sizes probe = high;
       // Most are small, so the search starts from below.
-      for (int64_t bad = 0, step = 1; bad + 1 < low[i]; step *= 4) {
+      for (int64_t bad = is_spatial(all_[i].axis) ? least - 1 : 0, step = 1; bad + 1 < low[i];
+           step *= 4) {
         probe[i] = std::min(bad + step, (bad + low[i]) / 2);
         (gives(probe, text) ? low[i] : bad) = probe[i];
       }
     }
-    Sizes least(all_.size(), -1);
     for (const std::size_t i : loose) {
       Sizes corner = low;
-      corner[i] = high[i];
-      if (!gives(corner, text)) return std::nullopt;
-      least[i] = low[i];
+      corner[i] = beyond_memory;
+      if (!gives(corner, text)) {
+        corner[i] = high[i];
+        if (!gives(corner, text)) return std::nullopt;
+      }
+      high[i] = corner[i];
     }
-    return gives(low, text) ? std::optional(least) : std::nullopt;
+    return gives(low, text) ? std::optional(Box{low, high}) : std::nullopt;
   }
 
   const OperatorData& data_;

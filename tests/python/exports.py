@@ -73,4 +73,4 @@ class Acoustic:
 
 def assert_close(ours, theirs):
     for a, b in zip(ours, theirs, strict=True):
-        np.testing.assert_allclose(a, b, rtol=0, atol=1e-12 * np.abs(b).max())
+        np.testing.assert_allclose(a, b, rtol=0, atol=1e-12 * np.abs(b).max(initial=0))

@@ -1,6 +1,7 @@
 """The target `c`, and what all targets share."""
 
 import ctypes
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -236,8 +237,49 @@ def test_sizes_that_a_proof_needs_are_guarded(tmp_path):
     assert f(np.zeros((12, 40)), np.zeros((12, 40)), 2.0) == BAD_ARGUMENT
 
 
+def test_a_table_bounds_the_grid_but_a_sweep_in_place_does_not(tmp_path):
+    grid = pde.Grid(shape=(6, 6), dtype=np.float64)
+    x, y = grid.dimensions
+    a = pde.Function(name="a", grid=grid)
+    table = pde.Function(name="t", dimensions=(pde.Dimension("i"),), shape=(3000,), dtype=float)
+    f = compiled(pde.Operator(pde.Eq(a, a[x - 1, y] + a[x, y - 1] + table[x])).program(), tmp_path)
+    out = np.zeros((2, 3))
+    assert f(out, np.arange(1.0, 3001)) == 0, f.message()
+    assert out.tolist() == [[1, 2, 3], [3, 7, 12]]
+    assert f(np.zeros((3001, 3)), np.ones(3000)) == BAD_ARGUMENT and "n_x" in f.message()
+
+
+@pytest.mark.parametrize(("target", "example"), [("c", 1), ("openacc", 0)])
+def test_each_sparse_function_has_any_number_of_points(tmp_path, target, example):
+    f = compiled(Acoustic((9, 9), 4, example).operator.program().optimize(), tmp_path, target)
+    for receivers, last in (3, 2), (0, 2), (0, 14):
+        waves = Acoustic((9, 11), 15, receivers)
+        arrays = waves.arrays()
+        assert f(*arrays, *waves.geometry, 0, last, 1.5) == 0, f.message()
+        assert_close(arrays, waves.in_process(last))
+
+
+def test_host_functions_of_one_name_stay_apart(tmp_path):
+    less, more = (ob.host(lambda x, by=by: x + by, returns=float) for by in (-1, 1))
+    f = compiled(ob.jit(lambda x: less(x) * more(x) + less(2 * x)).program(1.0), tmp_path)
+    kind = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_double, ctypes.POINTER(ctypes.c_double))
+    both = [kind(lambda x, out, by=by: out.__setitem__(0, x + by) or 0) for by in (-1, 1)]
+    result = np.zeros(())
+    assert f(5.0, *both, result) == 0 and result == 4 * 6 + 9
+
+
+def test_the_header_names_returned_fields_and_an_object_given_twice(tmp_path):
+    options, points = Options(1, True), np.zeros(2, [("k", "i4"), ("x", "f8")])
+    program = ob.jit(lambda p, a, b: (p.copy(), a.mode + b.mode)).program(points, options, options)
+    program.export(tmp_path, name="f")
+    header = (tmp_path / "f.h").read_text()
+    assert re.findall(r"\*(result\w*)", header) == ["result_0_k", "result_0_x", "result_1"]
+    assert "b is a" in header
+
+
 def test_what_cannot_be_exported_is_refused_by_name(tmp_path):
     log, a = ob.host(print), np.ones((3, 3))
+    usual = Options(1, True)
 
     def rebind(options):
         options.mode += 1
@@ -253,6 +295,7 @@ def test_what_cannot_be_exported_is_refused_by_name(tmp_path):
         (lambda x: log("x", x), [1.0], "print a constant"),
         (lambda x: None if x[0, 0] > 0 else 2 * x, [a], "returns differ"),
         (rebind, [Options(1, True)], "rebinds options.mode"),
+        (lambda given: given.mode - usual.mode, [usual], "usual is given"),
         (write_global, [1.0], 'writes "WEIGHTS"'),
         (add, [a[1:], a[:-1]], "share their memory"),
         (add, [a, np.broadcast_to(1.0, (3, 3))], 'elements of "y" share'),
