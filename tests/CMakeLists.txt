@@ -4,6 +4,8 @@ include(GoogleTest)
 
 # Tests spend longer compiling than running.
 add_compile_options($<$<CONFIG:Release>:-Og>)
+# Their short names at file scope are seen by the rest of their batch.
+add_compile_options(-Wno-shadow)
 
 # Parsing GoogleTest is half the cost of a small test file. This target holds the precompiled
 # header that all tests reuse.

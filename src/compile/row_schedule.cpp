@@ -143,7 +143,8 @@ bool has_edge_loads(const Body& body) {
   return found;
 }
 
-Program with_vector_rows(Program nest, const Box& box, const Machine& machine) {
+Program with_vector_rows(Program nest, const Box& box, const Machine& machine,
+                         bool is_in_time_tile) {
   const Symbol& columns = box.back().range.var;
   const auto peeled = peel_edges(nest, columns);
   if (accepted(peeled)) nest = peeled->program;
@@ -155,7 +156,9 @@ Program with_vector_rows(Program nest, const Box& box, const Machine& machine) {
   }
   const int factor = jam_factor(box[0], row, machine);
   if (factor > 1) attempt(nest, unroll_and_jam(nest, box[0].range.var, factor));
-  if (box.size() == 3) attempt(nest, prefetch_rows(nest, box[0].range.var));
+  // What a time tile writes is in the cache already.
+  if (box.size() == 3)
+    attempt(nest, prefetch_rows(nest, box[0].range.var, columns, !is_in_time_tile));
   return nest;
 }
 
@@ -205,15 +208,16 @@ bool sums_share_loads(const For& loop) {
          !holds_any<While, Check>(loop.body);
 }
 
-Body with_rows(const Body& body, Scope& scope, const Machine& machine) {
+Body with_rows(const Body& body, Scope& scope, const Machine& machine, bool is_in_time_tile) {
   return scope.each(body, [&](const Stmt& stmt) -> Body {
     const auto* loop = stmt.as<For>();
     if (loop != nullptr && loop->kind == LoopKind::vector) return {stmt};
     if (loop != nullptr && loop->kind == LoopKind::parallel) {
       const Box box = is_innermost(*loop) ? Box{*loop} : parallel_box(*loop);
       if (!box.empty() && is_innermost(box.back()))
-        return scope.within(
-            {stmt}, [&](const Program& nest) { return with_vector_rows(nest, box, machine); });
+        return scope.within({stmt}, [&](const Program& nest) {
+          return with_vector_rows(nest, box, machine, is_in_time_tile);
+        });
       if (holds_only_recurrences(*loop)) {
         return scope.within({stmt}, [&](Program nest) {
           const bool is_small =
@@ -226,8 +230,9 @@ Body with_rows(const Body& body, Scope& scope, const Machine& machine) {
         });
       }
     }
-    const Stmt inside =
-        scope.inside(stmt, [&](const Body& inner) { return with_rows(inner, scope, machine); });
+    const bool is_tiled = is_in_time_tile || (loop != nullptr && loop->kind == LoopKind::pipelined);
+    const Stmt inside = scope.inside(
+        stmt, [&](const Body& inner) { return with_rows(inner, scope, machine, is_tiled); });
     if (loop == nullptr || loop->kind != LoopKind::parallel || !sums_share_loads(*loop))
       return {inside};
     return scope.within({inside}, [&](Program nest) {
@@ -255,7 +260,7 @@ Program vectorize_loops(Program program, const Machine& machine, const std::vect
 
 Program schedule_rows(Program program, const Machine& machine) {
   Scope scope(program);
-  program.body = with_rows(program.body, scope, machine);
+  program.body = with_rows(program.body, scope, machine, false);
   return program;
 }
 

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t line_width = 100;
 
-/// The space to break at, or `npos`. `room` columns are left, of which half are to be used.
+/// The space to break at, or `npos`. `room` columns are left, of which a third are to be used.
 std::size_t best_space(std::string_view text, std::size_t room) {
   std::size_t best = std::string_view::npos;
   int depth = 0;
@@ -21,7 +21,7 @@ std::size_t best_space(std::string_view text, std::size_t room) {
     if (is_quoted) {
       at += c == '\\' ? 1 : 0;
     } else if (c == ' ' &&
-               (best == std::string_view::npos || best < room / 2 || depth <= best_depth)) {
+               (best == std::string_view::npos || best < room / 3 || depth <= best_depth)) {
       best = at;
       best_depth = depth;
     } else if (std::string_view("([{").find(c) != std::string_view::npos) {

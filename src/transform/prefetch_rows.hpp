@@ -5,9 +5,11 @@
 
 namespace outboard::transform {
 
-/// Takes three nested loops over planes, rows and vectors. Prefetches each row that neither the
-/// plane nor the row before has read: a few cache lines ahead where rows are long, and a whole row
-/// ahead where they are too short for that. Keeps the stage.
-Outcome<ir::Program> prefetch_rows(const ir::Program& program, const ir::Symbol& planes);
+/// Takes three nested loops over planes, rows and vectors, of which the last may have neighbours.
+/// Prefetches each row that neither the plane nor the row before has touched: a few cache lines
+/// ahead where rows are long, and a whole row ahead where they are too short for that. Rows that
+/// are only written count if `with_stores`. Keeps the stage.
+Outcome<ir::Program> prefetch_rows(const ir::Program& program, const ir::Symbol& planes,
+                                   const ir::Symbol& vectors, bool with_stores = false);
 
 }  // namespace outboard::transform

@@ -19,7 +19,7 @@ TEST_P(Spellings, MatchTheInterpreter) {
   auto [program, start] = operator_trial(type);
   for (Stmt& stmt : program.body) {
     const For& loop = *stmt.as<For>();
-    const Lanes lanes{std::min(16, bytes / info(type).bytes)};
+    const ir::Lanes lanes{std::min(16, bytes / info(type).bytes)};
     if (bytes > 0) stmt = For{loop.range, loop.body, LoopKind::vector, 1, lanes};
   }
   const State expected = interpreted(program, start);

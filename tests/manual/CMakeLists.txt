@@ -8,4 +8,4 @@ set(script ${PROJECT_SOURCE_DIR}/tests/python/manual.py)
 add_custom_command(OUTPUT pages.cpp COMMAND ${Python_EXECUTABLE} ${script} pages.cpp
   DEPENDS ${script} ${PROJECT_SOURCE_DIR}/README.md ${pages})
 outboard_add_tests(manual ${CMAKE_CURRENT_BINARY_DIR}/pages.cpp)
-target_compile_options(manual_tests PRIVATE -Wno-shadow -Wno-unused)
+target_compile_options(manual_tests PRIVATE -Wno-unused)

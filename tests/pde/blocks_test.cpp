@@ -14,8 +14,8 @@ namespace {
 
 using namespace pde;
 
-const detail::LoweredOperator& lowering_of(const Operator& op) {
-  return detail::Internals::data(op).executable.lowered();
+const pde::detail::LoweredOperator& lowering_of(const Operator& op) {
+  return pde::detail::Internals::data(op).executable.lowered();
 }
 
 ir::Program optimized(const Operator& op) {
@@ -50,7 +50,7 @@ TEST(Blocks, StoresInALevelShareAnEncodingAndStayInBounds) {
                      Eq(u[{t + 1, 0, axes[1]}], u[{t + 1, 1, axes[1] - 1}])});
   EXPECT_EQ(occurrences(lowering_of(op).program, "reduce(min"), 1);
 
-  const auto run = detail::choose_steps(lowering_of(op), {}, {}, {});
+  const auto run = pde::detail::choose_steps(lowering_of(op), {}, {}, {});
   ir::interpret(optimized(op), lowering_of(op).parameters.arguments(run));
   const View<double> values = u.data<double>();
   EXPECT_NEAR(values(2, 3, 9), 4, 1e-4);

@@ -15,8 +15,8 @@ namespace outboard::test {
 namespace {
 
 using namespace pde;
-using detail::Action;
-using detail::Schedule;
+using pde::detail::Action;
+using pde::detail::Schedule;
 
 /// Follows the actions, and gives the steps that they advance.
 std::int64_t advanced_by(const Schedule& schedule) {
@@ -57,7 +57,7 @@ TEST(Checkpoints, RecomputeNoMoreThanAnExhaustiveSearch) {
         EXPECT_EQ(schedule.recomputed_steps(), advanced_by(schedule));
       }
       // Room for a step costs less than a checkpoint, and is never worse spent.
-      EXPECT_LE(detail::best_schedule(steps, 2 * checkpoints + 1, 1, 2)->recomputed_steps(),
+      EXPECT_LE(pde::detail::best_schedule(steps, 2 * checkpoints + 1, 1, 2)->recomputed_steps(),
                 least[steps]);
     }
     with_one_less = least;
@@ -72,10 +72,11 @@ TEST(Gradient, BothPassesOfAWaveAreTiledInTime) {
   const SparseTimeFunction line("line", grid, {.npoint = 5, .nt = 9});
   const Operator op(std::vector{Eq(u.forward(), solve(m * u.dt2() - u.laplace(), u.forward()))} +
                     points.inject(u.forward(), points / m) + line.interpolate(u.dx()));
-  const detail::GradientPrograms programs(
-      {detail::Internals::data(op).equations, {}, {m}, {detail::field_of(line)}, "", 8}, {});
-  for (const detail::Task task : {detail::Task::record, detail::Task::reverse}) {
-    const ir::Program& program = programs.find(detail::Phase::steps, task)->lowered().program;
+  const pde::detail::GradientPrograms programs(
+      {pde::detail::Internals::data(op).equations, {}, {m}, {pde::detail::field_of(line)}, "", 8},
+      {});
+  for (const pde::detail::Task task : {pde::detail::Task::record, pde::detail::Task::reverse}) {
+    const ir::Program& program = programs.find(pde::detail::Phase::steps, task)->lowered().program;
     const ir::Program placed = compile::optimize_for_cpu(program, cpu::host_machine());
     EXPECT_GT(occurrences(placed, " pipelined"), 0);
     EXPECT_GT(occurrences(placed, " vector "), 0);

@@ -97,8 +97,8 @@ TEST(Pieces, DeepHalosSendWhatTheirStepsDependOn) {
 TEST(Pieces, DeepHalosAreTiledInTimeAndFolded) {
   const Operator op(wave(Grid(halves)));
   const Partition partition(halves.shape, {}, halves.topology);
-  const detail::PieceProgram& piece = piece_program(detail::Internals::data(op).executable,
-                                                    {partition, 0}, {16, false, true}, "ranks", {});
+  const pde::detail::PieceProgram& piece = piece_program(
+      pde::detail::Internals::data(op).executable, {partition, 0}, {16, false, true}, "ranks", {});
   EXPECT_GT(piece.work.steps_per_exchange, 2);
   EXPECT_EQ(occurrences(piece.work.program, " fold("), 1);
   const ir::Program placed = compile::optimize_for_cpu(piece.work.program, cpu::host_machine());

@@ -19,17 +19,20 @@ Program to_prefetch(const char* kind) {
 
 TEST(PrefetchRows, HintsOnlyAtRowsThatAreNew) {
   const Program before = to_prefetch("vector 4");
-  const Program after = *prefetch_rows(before, named(before, "x"));
+  const Program after = *prefetch_rows(before, named(before, "x"), named(before, "z"));
   EXPECT_EQ(occurrences(after, "prefetch b[x + 1,"), 1);
   EXPECT_EQ(occurrences(after, "prefetch c["), 1);
   EXPECT_EQ(occurrences(after, "prefetch"), 3);
+  const Program stores = *prefetch_rows(before, named(before, "x"), named(before, "z"), true);
+  EXPECT_EQ(occurrences(stores, "prefetch a["), 1);
   EXPECT_TRUE(keeps_values(before, after, {}));
   EXPECT_TRUE(compiles_faithfully(after, {}));
 }
 
 TEST(PrefetchRows, NeedsAVectorLoop) {
   const Program program = to_prefetch("parallel");
-  EXPECT_THAT(refusal_of(prefetch_rows(program, named(program, "x"))), HasSubstr("vector loop"));
+  EXPECT_THAT(refusal_of(prefetch_rows(program, named(program, "x"), named(program, "z"))),
+              HasSubstr("vector loop"));
 }
 
 }  // namespace

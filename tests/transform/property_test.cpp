@@ -264,7 +264,7 @@ class Trial {
     apply_to(columns, "vectorize", vectorize(program_, columns, unit));
     if (loops.size() < 3) return;
     const Symbol& planes = loops[loops.size() - 3].range.var;
-    apply_to(planes, "prefetch_rows", prefetch_rows(program_, planes));
+    apply_to(planes, "prefetch_rows", prefetch_rows(program_, planes, columns));
   }
 
   void rewrite_as_tasks() {
