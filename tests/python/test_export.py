@@ -223,6 +223,26 @@ def test_an_operator_from_a_large_grid_serves_others(tmp_path):
     assert 'point 3 of sparse function "rec" lies outside' in f.message()
 
 
+def test_a_step_in_place_tests_indices_only_at_the_edges(tmp_path):
+    def mixed(shape):
+        grid = pde.Grid(shape=shape, extent=[n - 1.0 for n in shape], dtype=np.float64)
+        u = pde.TimeFunction(name="u", grid=grid, space_order=4)
+        u.data[:] = np.random.default_rng(0).random(u.data.shape)
+        return u, pde.Operator([pde.Eq(u.forward, u + 0.1 * (u.laplace + u.dx.dz))])
+
+    f = compiled(mixed((20, 20, 20))[1].program().optimize(), tmp_path)
+    for shape in (9, 9, 9), (10, 11, 30):
+        u, operator = mixed(shape)
+        given = np.array(u.data)
+        assert f(given, 1.0, 1.0, 1.0, 0, 0) == 0, f.message()
+        operator.apply(time_M=0)
+        assert_close([given], [u.data])
+
+    source = max((tmp_path / "out").glob("f_kernel?.c")).read_text()
+    assert "__builtin_prefetch" in source and "runtime->poll" not in source
+    assert max(len(line) for line in source.splitlines() if line.startswith("    ")) <= 120
+
+
 def test_sizes_that_a_proof_needs_are_guarded(tmp_path):
     grid = pde.Grid(shape=(12, 12), periodic=(True, False), dtype=np.float64)
     x, y = grid.dimensions
