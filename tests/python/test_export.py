@@ -239,7 +239,7 @@ def test_a_step_in_place_tests_indices_only_at_the_edges(tmp_path):
         assert_close([given], [u.data])
 
     source = max((tmp_path / "out").glob("f_kernel?.c")).read_text()
-    assert "__builtin_prefetch" in source and "runtime->poll" not in source
+    assert "__builtin_prefetch" in source and "--fuel" not in source
     assert max(len(line) for line in source.splitlines() if line.startswith("    ")) <= 120
 
 

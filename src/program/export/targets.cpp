@@ -9,13 +9,13 @@
 #include "emit/c_text.hpp"
 #include "emit/directives.hpp"
 #include "emit/gpu_abi.hpp"
+#include "emit/line_breaks.hpp"
 #include "emit/table_host.hpp"
 #include "ir/build.hpp"
+#include "ir/symbols.hpp"
 #include "program/export/support.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
-#include "ir/symbols.hpp"
-#include "emit/line_breaks.hpp"
 
 namespace outboard::program::exporting {
 namespace {
@@ -87,6 +87,7 @@ constexpr std::string_view kernel_head =
 #pragma GCC diagnostic ignored "-Wunused-but-set-variable"
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #pragma GCC diagnostic ignored "-Wunused-function"
+#pragma GCC diagnostic ignored "-Wunused-label"
 )";
 
 // In kernels too, values are declared whether or not they are used.

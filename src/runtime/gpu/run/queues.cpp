@@ -64,10 +64,10 @@ void Queues::throttle() {
   constexpr int largest_batch = 256;
   constexpr std::size_t batches_ahead = 2;
   if (++since_mark_ < batch_) return;
-  since_mark_ = 0;
   gpu::Device& device = use(0);
   std::unique_ptr<gpu::Event> event = device.record(0);
-  marks_.push_back({std::move(event), std::exchange(queues_[0].actions, {})});
+  marks_.push_back(
+      {std::move(event), std::exchange(queues_[0].actions, {}), std::exchange(since_mark_, 0)});
   if (marks_.size() <= batches_ahead) return;
   device.wait(*marks_.front().event);
   Mark mark = std::move(marks_.front());
@@ -75,8 +75,9 @@ void Queues::throttle() {
   for (const auto& action : mark.actions) action();
   if (passed_) {
     const double seconds = device.seconds_between(*passed_, *mark.event);
-    if (seconds < batch_seconds / 2) batch_ = std::min(2 * batch_, largest_batch);
-    if (seconds > batch_seconds * 2) batch_ = std::max(batch_ / 2, 1);
+    // The batch that was timed is an earlier one, and may have had another size.
+    const double fitting = mark.launches * batch_seconds / std::max(seconds, 1e-9);
+    batch_ = static_cast<int>(std::clamp<double>(fitting, 1, std::min(2 * batch_, largest_batch)));
   }
   passed_ = std::move(mark.event);
 }

@@ -46,6 +46,7 @@ class Queues {
   struct Mark {
     std::unique_ptr<gpu::Event> event;
     Actions actions;
+    int launches;
   };
 
   Accelerator& accelerator_;
