@@ -21,6 +21,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = [".ci", "apps", "bench", "examples", "include", "python", "scripts", "src", "tests"]
+RELEASE = (ROOT / "build/release").resolve()
 WORK = ROOT / "build/lint"
 STAMPS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "outboard-lint"
 INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
@@ -51,14 +52,14 @@ def passes(command: list[str], files: list[Path]) -> bool:
 
 def sources_in(unit: Path) -> list[Path]:
     """The file itself, unless it is one of the batches that cmake/batches.cmake writes."""
-    if unit.parent != ROOT / "build/release/batches":
+    if unit.parent != RELEASE / "batches":
         return [unit]
     return [(unit.parent / name).resolve() for name in INCLUDE.findall(unit.read_text())]
 
 
 def compile_commands() -> dict[Path, str]:
     """The release build's flags for each source, in a form that Clang accepts."""
-    entries = json.loads((ROOT / "build/release/compile_commands.json").read_text())
+    entries = json.loads((RELEASE / "compile_commands.json").read_text())
     flags = {
         source: entry["command"].partition(" -o ")[0] + " "
         for entry in entries
@@ -150,14 +151,14 @@ def run_tidy(batch: list[Path], flags: str) -> subprocess.CompletedProcess[str]:
         joined.flush()
         command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", joined.name]
         command += ["--", *shlex.split(flags)]
-        return subprocess.run(command, cwd=ROOT / "build/release", capture_output=True, text=True)
+        return subprocess.run(command, cwd=RELEASE, capture_output=True, text=True)
 
 
 def tidy(files: list[Path], jobs: int) -> bool:
     commands = compile_commands()
     version = subprocess.check_output(["clang-tidy-19", "--version"], text=True)
     settings = version + (ROOT / ".clang-tidy").read_text()
-    ours = [source for source in commands if not source.is_relative_to(ROOT / "build")]
+    ours = [source for source in commands if not source.is_relative_to(RELEASE)]
     stamps = {s: stamp_of(s, settings + commands[s]) for s in sources_to_tidy(files, ours)}
     stale = [source for source, stamp in stamps.items() if not stamp.exists()]
     print(f"clang-tidy: {len(stale)} to check, {len(stamps) - len(stale)} unchanged", flush=True)

@@ -25,7 +25,11 @@ std::optional<analysis::Sum> margin_of(const Expr& comparison) {
 /// The iterations in which the conditions that it is given all hold.
 class Middle {
  public:
-  explicit Middle(const For& loop) : var_(loop.range.var), inside_(declared_in({loop})) {}
+  Middle(const Program& program, const For& loop)
+      : var_(loop.range.var), inside_(declared_in({loop})) {
+    for (const auto& [symbol, buffer] : all_buffers(program))
+      sizes_.insert(buffer.shape.begin(), buffer.shape.end());
+  }
 
   [[nodiscard]] bool is_fixed(const Expr& expr) const {
     return !expr.node().reads_memory && !mentions(expr, inside_);
@@ -38,7 +42,7 @@ class Middle {
     }
     const auto margin = margin_of(condition);
     if (!margin || std::abs(margin->coefficient(var_)) != 1 || !is_fixed(rest_of(*margin)) ||
-        follows(*margin))
+        may_overflow(*margin) || follows(*margin))
       return;
     std::erase_if(margins_, [&](const analysis::Sum& weaker) { return implies(*margin, weaker); });
     margins_.push_back(*margin);
@@ -81,6 +85,14 @@ class Middle {
     return slack.terms.empty() && slack.constant >= 0;
   }
 
+  /// Only sizes are known to be far from the limits of their type.
+  [[nodiscard]] bool may_overflow(const analysis::Sum& margin) const {
+    return std::ranges::any_of(margin.terms, [&](const auto& term) {
+      return std::abs(term.second) != 1 ||
+             (term.first != Expr(var_) && !sizes_.contains(term.first));
+    });
+  }
+
   [[nodiscard]] bool follows(const analysis::Sum& wanted) const {
     return std::ranges::any_of(margins_, [&](const auto& known) { return implies(known, wanted); });
   }
@@ -91,6 +103,7 @@ class Middle {
 
   Symbol var_;
   SymbolSet inside_;
+  std::unordered_set<Expr> sizes_;
   std::vector<analysis::Sum> margins_;
 };
 
@@ -107,7 +120,7 @@ bool is_edge_load(const Expr& expr) {
 
 Outcome<PeeledEdges> peel_edges(const Program& program, const Symbol& loop) {
   const For whole = find_loop(program, loop);
-  Middle middle(whole);
+  Middle middle(program, whole);
   if (whole.step != 1 || holds_any<For, While>(whole.body) ||
       (whole.kind != LoopKind::serial && whole.kind != LoopKind::parallel) ||
       !middle.is_fixed(whole.range.begin) || !middle.is_fixed(whole.range.end))

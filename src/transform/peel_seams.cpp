@@ -22,6 +22,7 @@ Body peeled(const For& loop) {
   Expr first = begin;
   Expr last = end;
   Substitution usual;
+  Expr wraps = boolean(false);
   const auto look_at = [&](const Expr& node) {
     if (!is_seam(node)) return;
     const std::vector<Expr> parts = children(node);
@@ -31,18 +32,22 @@ Body peeled(const For& loop) {
     const std::int64_t slope = excess.coefficient(var);
     const Expr rest = to_index(plus(excess, -slope, analysis::to_sum(var)));
     if (std::abs(slope) != 1 || !is_fixed(rest) ||
+        !is_fixed(substitute(parts[0], {{var, begin}})) ||
         !is_fixed(to_index(analysis::difference(parts[1], parts[2])))) {
       return;
     }
     if (slope < 0) first = max(first, rest);
     if (slope > 0) last = min(last, 1 - rest);
-    usual.emplace(parts[0], boolean(false));
+    if (usual.emplace(parts[0], boolean(false)).second) wraps = wraps || parts[0];
   };
   for_each_stmt(loop.body, [&](const Stmt& stmt) { for_each_node(expressions(stmt), look_at); });
   if (usual.empty() || !is_fixed(begin) || !is_fixed(end)) return {loop};
 
   first = min(first, end);
   last = max(last, first);
+  // A bound that has overflowed would put such iterations at an end of the rest.
+  last = select(substitute(wraps, {{var, first}}) || substitute(wraps, {{var, last - 1}}), first,
+                last);
   const auto rim = [&](const Expr& from, const Expr& to) {
     return duplicate({For{{var, from, to}, loop.body}})[0];
   };

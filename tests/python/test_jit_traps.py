@@ -163,3 +163,19 @@ def test_the_limits_of_integers_prove_nothing_about_indices():
     for _ in range(2):
         agree(counted_stores, np.arange(8.0))
     assert compilations(compiled(counted_stores)) == 1
+
+
+def neighbours_beyond(a, k):
+    i = np.arange(len(a))
+    return np.where(i > k, np.take(a, i + 1, mode="clip"), 0.0)
+
+
+def turned_below(a, k):
+    i = np.arange(len(a))
+    return np.take(a, np.where(i - 2 < k, i + 1, i), mode="clip")
+
+
+def test_a_bound_at_the_limits_of_integers_splits_no_loop_wrongly():
+    for k in 3, 2**63 - 1, -(2**63):
+        agree(neighbours_beyond, np.arange(1.0, 9), k)
+        agree(turned_below, np.arange(1.0, 9), k)

@@ -17,6 +17,13 @@ TEST(PeelSeams, OnlyTheEndsOfAPeriodicStencilWrapAround) {
   for (const double n : {2, 3, 9}) EXPECT_TRUE(keeps_values(before, after, {n}));
 }
 
+TEST(PeelSeams, ABoundThatOverflowsChangesNothing) {
+  const Program before = over_lists("loop", R"(let k = n + 9223372036854775799
+    for i in 0..n - 1 parallel { a[i] = b[select(i - 2 < k, i + 1, i)] })");
+  EXPECT_EQ(occurrences(peel_seams(before), "for "), 3);
+  EXPECT_TRUE(keeps_values(before, peel_seams(before), {8}));
+}
+
 TEST(PeelSeams, LeavesAChoiceBetweenUnlikeIndices) {
   const Program program =
       over_lists("loop", "for i in 0..n parallel { a[i] = b[select(i < 2, n - 1 - i, i)] }");

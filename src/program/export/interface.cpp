@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/build.hpp"
 #include "ir/printer.hpp"
 #include "program/export/identifiers.hpp"
 #include "support/error.hpp"
@@ -230,6 +231,9 @@ bool is_worth_listing(const ir::Expr& condition) {
 /// of their texts, since the same one may come both ways round.
 std::string readable(const ir::Expr& expr) {
   const auto* op = expr.as<ir::Op>();
+  if (op != nullptr && op->code == ir::OpCode::lt &&
+      op->operands[0] == ir::number(0, ir::Type::f64))
+    return "0 < " + ir::print(op->operands[1]);
   const bool is_equation = op != nullptr && op->code == ir::OpCode::eq;
   if (!is_equation && expr.operands_of(ir::OpCode::le) == nullptr) return ir::print(expr);
   const auto* difference = op->operands[is_equation ? 0 : 1].operands_of(ir::OpCode::sub);

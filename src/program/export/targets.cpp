@@ -97,8 +97,12 @@ constexpr std::string_view hip_head =
     "#include <hip/hip_runtime.h>\n#pragma GCC diagnostic ignored \"-Wunused\"";
 
 std::string entry_point_source(const ir::Program& placed, Target target) {
-  // Nothing interrupts an export, but a failure must end another thread's endless loop.
-  const bool polls = holds_any<While>(placed.body) && holds_any<Check>(placed.body);
+  // Nothing interrupts an export, but a failure must end another thread's long loop.
+  bool polls = false;
+  for_each_stmt(placed.body, [&](const Stmt& stmt) {
+    const auto* loop = stmt.as<For>();
+    polls |= loop != nullptr && loop->kind == LoopKind::threaded && holds_any<Check>(loop->body);
+  });
   if (target == Target::c) return emit::emit_c(placed, cpu::host_machine().vector_bytes, polls);
   if (!has_driver(target))
     return emit::emit_directives(placed,
