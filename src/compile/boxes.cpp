@@ -27,13 +27,10 @@ std::optional<std::int64_t> most_iterations(const For& loop) {
 }
 
 bool commute(const Body& first, const Body& second) {
-  const auto meet = [](const SymbolSet& written, const SymbolSet& used) {
-    return std::ranges::any_of(written,
-                               [&](const Symbol& buffer) { return used.contains(buffer); });
-  };
   const SymbolSet used_later = symbols_in(second);
-  return !meet(buffers_written_in(first), used_later) && !meet(declared_in(first), used_later) &&
-         !meet(buffers_written_in(second), symbols_in(first));
+  return !intersects(buffers_written_in(first), used_later) &&
+         !intersects(declared_in(first), used_later) &&
+         !intersects(buffers_written_in(second), symbols_in(first));
 }
 
 std::vector<Box> outermost_boxes(const Body& body, bool within_threads) {

@@ -60,12 +60,10 @@ constexpr std::string_view in_builds =
 constexpr std::string_view in_headers =
     " aio alloca cpio ctype dirent dlfcn endian features fenv fmtmsg fnmatch ftw glob grp iconv "
     "inttypes iso646 langinfo libgen libintl limits locale math monetary mqueue ndbm netdb "
-    "nl_types "
-    "pwd regex sched search semaphore setjmp spawn stdalign stdarg stdatomic stdbit stdbool "
-    "stdckdint "
-    "stddef stdint stdio stdlib stdnoreturn string strings syslog tar termios tgmath threads uchar "
-    "unistd utmpx wchar wctype wordexp "
-    "cuda cuda_runtime fftw3 fftw3f lapack openacc ";
+    "nl_types pwd regex sched search semaphore setjmp spawn stdalign stdarg stdatomic stdbit "
+    "stdbool stdckdint stddef stdint stdio stdlib stdnoreturn string strings syslog tar termios "
+    "tgmath threads uchar unistd utmpx wchar wctype wordexp cuda cuda_runtime fftw3 fftw3f "
+    "lapack openacc ";
 
 bool is_in(std::string_view list, const std::string& word) {
   return list.find(" " + word + " ") != std::string_view::npos;
