@@ -32,6 +32,6 @@ for source in tests/fuzz/harness "tests/fuzz/$name" $sources; do
 done
 # The archive has the parser too, in one object with its neighbours. The first definition counts.
 clang++-19 $sanitizers -Wl,--allow-multiple-definition "$work"/*.o "$release/apps/liboutboard_apps.a" -o "$work/fuzzer" \
-  -L"$release/lib" -Wl,-rpath,"$release/lib" -loutboard -lfmt -lsegyio -ltomlplusplus
+  -L"$release/lib" -Wl,-rpath,"$release/lib" -loutboard -lfmt -lpng -lsegyio -ltomlplusplus -lz
 exec "$work/fuzzer" -max_total_time=120 -timeout=10 -artifact_prefix="$work/" "$@" \
   "$work/corpus" "tests/fuzz/inputs/$name"
