@@ -4,12 +4,12 @@
 #include <array>
 #include <cmath>
 #include <functional>
-#include <limits>
 #include <numbers>
 
 #include "ir/build.hpp"
 #include "ir/evaluation.hpp"
 #include "support/error.hpp"
+#include "support/infinity.hpp"
 #include "support/join.hpp"
 
 namespace outboard::ir {
@@ -266,7 +266,6 @@ std::optional<Value> identity(OpCode code, Type type) {
     return is_real(type) ? Value::of_real(real, type)
                          : Value::of_integer(static_cast<std::int64_t>(integer), type);
   };
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   switch (code) {
     case add:
     case bit_or:

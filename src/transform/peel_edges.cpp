@@ -1,6 +1,7 @@
 #include "transform/peel_edges.hpp"
 
 #include <algorithm>
+
 #include "analysis/sums.hpp"
 #include "ir/build.hpp"
 #include "ir/sites.hpp"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numbers>
 #include <optional>
 
 #include "array/build.hpp"
@@ -8,6 +9,8 @@
 // Arithmetic on elements, with NumPy's meaning. The operands of one call have one type.
 
 namespace outboard::array {
+
+inline constexpr double radians_per_degree = std::numbers::pi / 180;
 
 /// A constant of any type.
 ir::Expr literal(double value, ir::Type type);

@@ -132,8 +132,6 @@ struct Row {
   std::size_t most = fewest;
 };
 
-constexpr double radians_per_degree = std::numbers::pi / 180;
-
 const auto math_table = std::to_array<Row>({
     {"sqrt", of_one_real<OpCode::sqrt, is_negative>},
     {"cbrt", of_one_real<OpCode::cbrt>},

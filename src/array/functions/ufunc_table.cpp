@@ -87,7 +87,6 @@ Number add_logarithms(N a, N b, double log_base) {
   return ir::max(a.real, b.real) + rest / like(gap, log_base);
 }
 
-constexpr double degree = std::numbers::pi / 180;
 constexpr Gives same = Gives::same;
 constexpr Gives boolean = Gives::boolean;
 
@@ -153,8 +152,8 @@ const auto table = std::to_array<UfuncRow>({
   {"arcsinh", inexact, unary<OpCode::asinh, complex_asinh>},
   {"arccosh", inexact, unary<OpCode::acosh, complex_acosh>},
   {"arctanh", inexact, unary<OpCode::atanh, complex_atanh>},
-  {"deg2rad", reals, [](N x) { return scale(x, like(x.real, degree)); }},
-  {"rad2deg", reals, [](N x) { return scale(x, like(x.real, 1 / degree)); }},
+  {"deg2rad", reals, [](N x) { return scale(x, like(x.real, radians_per_degree)); }},
+  {"rad2deg", reals, [](N x) { return scale(x, like(x.real, 1 / radians_per_degree)); }},
 
   {"equal", any, [](N a, N b) { return Number(is_equal(a, b)); }, boolean},
   {"not_equal", any, differs, boolean},

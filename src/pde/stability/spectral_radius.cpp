@@ -1,4 +1,5 @@
 #include "pde/stability/spectral_radius.hpp"
+#include "support/infinity.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -65,7 +66,6 @@ Complex wilkinson_shift(const Matrix& a, std::size_t last) {
 }  // namespace
 
 double spectral_radius(Matrix a) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   const auto total = [&] {
     double sum = 0;
     for (const auto& row : a) {
